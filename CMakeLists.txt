@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(hfisim LANGUAGES CXX)
+
+option(HFISIM_TESTS "Configure the tests and benchmarks" OFF)
+option(HFISIM_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Parts.cmake)
+include(cmake/SystemC.cmake)
+
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+
+# A part sees the headers of the parts that it USES and of no other.
+hfisim_part(base USES fmt::fmt PRIVATE PkgConfig::isal)
+hfisim_part(model/logic USES hfisim::base)
+hfisim_part(model/systemc USES hfisim::model_logic hfisim::systemc)
+hfisim_part(driver/api USES hfisim::base)
+hfisim_part(driver/kernel USES hfisim::driver_api hfisim::model_logic)
+hfisim_part(driver/sim USES hfisim::driver_kernel hfisim::model_systemc)
+hfisim_part(host/common USES hfisim::driver_api)
+hfisim_part(host/psm USES hfisim::host_common)
+
+if(HFISIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

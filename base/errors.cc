@@ -1,0 +1,14 @@
+#include "hfisim/base/errors.h"
+
+#include <fmt/core.h>
+
+namespace hfisim {
+
+void throw_broken_invariant(std::string_view claim, std::source_location where) {
+  const std::string_view path = where.file_name();
+  throw CheckFailure("invariant",
+                     fmt::format("a bug in hfisim: \"{}\" does not hold at {}:{}", claim,
+                                 path.substr(path.rfind('/') + 1), where.line()));
+}
+
+}  // namespace hfisim

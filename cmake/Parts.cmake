@@ -1,0 +1,28 @@
+# Makes the folder's headers reachable as "hfisim/<folder>/..." for whatever links the target.
+# Each part has an include root of its own, so a forbidden #include fails to compile.
+function(hfisim_expose_headers target scope folder)
+  set(root ${PROJECT_BINARY_DIR}/parts/${target})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${root}/hfisim/${parent})
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/hfisim/${folder} SYMBOLIC)
+  target_include_directories(${target} ${scope} $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+# hfisim_part(<folder> [USES <target>...] [PRIVATE <target>...])
+# Builds every source under the folder as hfisim::<folder, with _ for />.
+function(hfisim_part folder)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "USES;PRIVATE")
+  string(REPLACE "/" "_" name ${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cc)
+  if(sources)
+    add_library(hfisim_${name} STATIC ${sources})
+    target_compile_options(hfisim_${name} PRIVATE ${HFISIM_WARNINGS})
+    target_link_libraries(hfisim_${name} PUBLIC ${part_USES} PRIVATE ${part_PRIVATE})
+    hfisim_expose_headers(hfisim_${name} PUBLIC ${folder})
+  else()
+    add_library(hfisim_${name} INTERFACE)
+    target_link_libraries(hfisim_${name} INTERFACE ${part_USES})
+    hfisim_expose_headers(hfisim_${name} INTERFACE ${folder})
+  endif()
+  add_library(hfisim::${name} ALIAS hfisim_${name})
+endfunction()

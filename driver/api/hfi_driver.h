@@ -1,0 +1,68 @@
+// What a stack needs of an HFI, on top of any HfiPort. It learns of packets, credits and SDMA
+// completions only by reading mapped memory, as on silicon, and no call blocks or spins.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "hfisim/base/layout/header.h"
+#include "hfisim/driver/api/hfi_port.h"
+
+namespace hfisim {
+
+struct ReceivedPacket {
+  std::uint64_t rhf = 0;
+  Header header;
+  /// The bytes in an eager buffer, valid until release(). Empty unless the RHF has UseEgrBfr.
+  ConstBytes payload;
+};
+
+struct SdmaSend {
+  /// The first packet's header. TIDCtrl decides between an eager and an expected request.
+  Header header;
+  ConstBytes payload;
+  std::uint32_t packets = 1;
+  std::uint32_t fragment_bytes = 0;
+  std::span<const std::uint32_t> tidinfo;
+  std::uint16_t rate_clocks = 0;  ///< PBC StaticRateControl
+};
+
+/// Rises by one with each request.
+using SdmaTicket = std::uint64_t;
+
+class HfiDriver {
+ public:
+  explicit HfiDriver(HfiPort& port);
+
+  [[nodiscard]] const HfiContextInfo& info() const;
+  void spend(Work kind, std::size_t bytes = 0);
+
+  /// The entry at the head of the header queue, if it is new. It stays there until release().
+  [[nodiscard]] std::optional<ReceivedPacket> poll();
+  /// Gives that entry back, and the eager buffers before its own.
+  void release(const ReceivedPacket& packet);
+
+  /// The largest PIO payload: half the ring less the header, and at most the MTU (CON-11).
+  [[nodiscard]] std::uint32_t max_pio_payload_bytes() const;
+  /// Sends a packet whose PktLen covers `payload`. False means busy: too few credits.
+  [[nodiscard]] bool send_pio(const Header& header, ConstBytes payload,
+                              std::uint16_t rate_clocks = 0);
+
+  /// Nothing means busy: the completion ring is full, or the link is down.
+  [[nodiscard]] std::optional<SdmaTicket> send_sdma(const SdmaSend& request);
+  /// True once the NIC no longer reads the request's payload. It says nothing about delivery.
+  [[nodiscard]] bool sdma_done(SdmaTicket ticket);
+  [[nodiscard]] std::uint32_t sdma_in_flight();
+
+  [[nodiscard]] TidUpdate register_pages(Bytes pages, std::span<std::uint32_t> tidinfo);
+  void free_tids(std::span<const std::uint32_t> tidinfo);
+
+  [[nodiscard]] std::uint64_t read_tidflow(std::uint32_t flow);
+  void write_tidflow(std::uint32_t flow, std::uint64_t entry);
+
+ private:
+  HfiPort& port_;
+};
+
+}  // namespace hfisim

@@ -1,0 +1,87 @@
+// Simulated nodes on one switch: hosts that take time, their kernel drivers and their NICs.
+// This is all that the engine sees of SystemC, and it needs no SystemC header.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "hfisim/base/events.h"
+#include "hfisim/base/named_values.h"
+#include "hfisim/base/packet.h"
+#include "hfisim/base/tap.h"
+#include "hfisim/driver/api/hfi_port.h"
+#include "hfisim/driver/kernel/hfi_config.h"
+#include "hfisim/driver/sim/sim_config.h"
+
+namespace hfisim {
+
+/// One node's CPU. Only its own program may use port() or sleep_until().
+class SimHost {
+ public:
+  virtual ~SimHost() = default;
+  [[nodiscard]] virtual HfiPort& port() = 0;
+  /// Simulated time, plus the work that has been spent and not yet waited out.
+  [[nodiscard]] virtual Instant now() const = 0;
+  /// Waits out the work spent, and then sleeps until the deadline, a write by the NIC or kernel to
+  /// a mapping of port(), or wake(). Either of the last two since the previous call ends the sleep
+  /// at once, so no wake-up is lost.
+  virtual void sleep_until(Deadline deadline) = 0;
+  virtual void wake() = 0;
+};
+
+/// Everything here outlives the cluster.
+struct SimHooks {
+  PacketPool* packets = nullptr;
+  WireTap* tap = nullptr;
+  /// Where a NIC, by number, and its kernel driver report errors and drops.
+  std::function<EventSink&(std::uint32_t nic)> nic_events;
+  /// Called at the time given to set_alarm().
+  std::function<void(Instant now)> on_alarm;
+};
+
+/// SystemC's kernel is global, so a process has one cluster at a time, and may have any number in
+/// turn. Node n uses NIC n / nodes_per_nic, whose LID is its number plus 1.
+class SimCluster {
+ public:
+  SimCluster(std::uint32_t nodes, const HfiConfig& nic, const SimConfig& sim, SimHooks hooks);
+  /// Unwinds the programs that have not returned.
+  ~SimCluster();
+
+  /// Each node's context is open from the start, so its port's info() is valid.
+  [[nodiscard]] SimHost& host(std::uint32_t node);
+  /// Gives a node the program that its thread runs, before the first run().
+  void load(std::uint32_t node, std::function<void(SimHost&)> program);
+
+  /// Runs until pause() is called or nothing is left to happen, and may be called again. An
+  /// exception from a program, a hook or the model ends the run and comes out here as it was
+  /// thrown.
+  void run();
+  void pause();
+  [[nodiscard]] Instant now() const;
+  /// Replaces the one alarm. An alarm at the present time rings after the caller has returned.
+  void set_alarm(Deadline when);
+
+  /// Stalls nest: a unit runs again when each stall has ended. The receive pipeline and the SDMA
+  /// engines belong to the NIC, so stalling them affects every node on it.
+  void set_stalled(std::uint32_t node, StallUnit unit, bool stalled);
+  /// Outages nest likewise. Packets on their way to or from the NIC are lost, and unsent ones wait.
+  void set_link_down(std::uint32_t nic, bool down);
+  /// Puts a packet into the switch behind the tap, to be routed by its DLID.
+  void insert(PacketPtr packet);
+  /// The same, but bound for this NIC whatever its bytes say.
+  void insert(PacketPtr packet, std::uint32_t nic);
+
+  /// The counters of a NIC, of its kernel driver and of its switch port.
+  [[nodiscard]] NamedValues nic_counters(std::uint32_t nic) const;
+  /// What nic_counters() gives before anything has happened.
+  [[nodiscard]] static NamedValues zero_nic_counters(const HfiConfig& nic);
+  /// What the kernel still holds for a node, each to follow "node 3 still holds": "2 TID entries".
+  [[nodiscard]] std::vector<std::string> held(std::uint32_t node) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace hfisim

@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_custom_target(cpp_tests)
+
+# hfisim_tests(<folder> <target>...): one GoogleTest program from the sources in tests/<folder>.
+function(hfisim_tests folder)
+  string(REPLACE "/" "_" name ${folder}_test)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE HFISIM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  # Optimising assertions would triple the build time and gain nothing.
+  target_compile_options(${name} PRIVATE ${HFISIM_WARNINGS} -O0)
+  target_link_libraries(${name} PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck
+                                        nlohmann_json::nlohmann_json)
+  add_dependencies(cpp_tests ${name})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+hfisim_tests(base hfisim::base)
+hfisim_tests(model/logic hfisim::model_logic)
+hfisim_tests(model/systemc hfisim::model_systemc)
+hfisim_tests(driver/api hfisim::driver_api hfisim::model_logic)
+hfisim_tests(driver/kernel hfisim::driver_kernel)
+hfisim_tests(driver/sim hfisim::driver_sim)
+hfisim_tests(host/common hfisim::host_common)
+hfisim_tests(host/psm hfisim::host_psm hfisim::driver_kernel)
