@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "hfisim/base/events.h"
 #include "hfisim/base/named_values.h"

@@ -1,0 +1,46 @@
+// How the kernel driver sets up each HFI and its contexts: a scenario's [nic] table.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "hfisim/base/layout/header.h"
+#include "hfisim/base/layout/tid.h"
+#include "hfisim/base/settings.h"
+
+namespace hfisim {
+
+/// How a host tells that the entry at the head of its header queue is new.
+enum class HeaderQueueMode { kSequence, kTail };
+
+struct HfiConfig {
+  std::uint32_t nodes_per_nic = 1;
+  std::uint32_t mtu_bytes = kMaxMtuBytes;
+  std::uint32_t header_queue_entries = 2048;
+  HeaderQueueMode header_queue_mode = HeaderQueueMode::kSequence;
+  std::uint32_t header_entry_bytes = 128;
+  std::uint32_t eager_buffers = 32;
+  std::uint32_t eager_buffer_bytes = 256 * kKiB;
+  bool one_packet_per_buffer = false;
+  std::uint32_t expected_entries = rcvarray::kMaxExpectedEntries;
+  std::vector<std::uint32_t> page_runs = {16};
+  std::uint32_t pio_credits = 320;
+  bool sdma = true;
+  std::uint32_t sdma_ring_entries = 128;
+  bool extended_psn = true;
+  bool header_suppression = true;
+  bool ecc_erratum = false;
+};
+
+/// The eager buffers of context 0, which come first in the RcvArray.
+inline constexpr std::uint32_t kKernelEagerBuffers = 8;
+
+void declare(Settings& keys, HfiConfig& config);
+
+/// Checks what no single key's range can. Throws InputError, starting "nic.<key> = <value>: ".
+void validate(const HfiConfig& config, std::uint32_t nodes);
+
+/// The memory of one context. Only the pages that a run uses are ever touched.
+[[nodiscard]] std::uint64_t mapped_bytes(const HfiConfig& config);
+
+}  // namespace hfisim

@@ -1,0 +1,39 @@
+// The timing of a simulated cluster: a scenario's [timing] and [switch] tables.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "hfisim/base/settings.h"
+#include "hfisim/model/systemc/timing.h"
+
+namespace hfisim {
+
+/// What a simulated CPU charges. All are assumed.
+struct HostCosts {
+  Duration post = std::chrono::nanoseconds{100};
+  Duration poll = std::chrono::nanoseconds{20};
+  Duration receive = std::chrono::nanoseconds{80};
+  Duration send = std::chrono::nanoseconds{80};
+  Duration match = std::chrono::nanoseconds{30};
+  std::uint64_t copy_bits_per_second = 96 * kGigabit;
+  std::uint64_t pio_bits_per_second = 80 * kGigabit;
+  Duration system_call = std::chrono::nanoseconds{400};
+  Duration tid_page = std::chrono::nanoseconds{30};
+  Duration sdma_packet = std::chrono::nanoseconds{50};
+};
+
+struct SimConfig {
+  HostCosts host;
+  HfiTiming nic;
+  SwitchConfig fabric;
+  // The model's receive core. A core that is given from outside keeps its own time.
+  CoreClocks receive_depth{12};
+  CoreClocks receive_interval{4};
+  CoreClocks register_access{2};
+};
+
+void declare_timing(Settings& keys, SimConfig& config);
+void declare_switch(Settings& keys, SimConfig& config);
+
+}  // namespace hfisim
