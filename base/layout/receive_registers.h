@@ -7,6 +7,7 @@
 
 namespace hfisim::reg {
 
+inline constexpr std::uint32_t kBytes = 8;
 inline constexpr std::uint32_t kContexts = 160;
 inline constexpr std::uint32_t kRcvArrayEntries = 65536;  // chosen
 

@@ -1,0 +1,59 @@
+#include "hfisim/model/logic/receive/model_receive_core.h"
+
+#include <algorithm>
+
+namespace hfisim {
+
+void ModelReceiveCore::submit(const Arrival& arrival, CoreClocks now) {
+  packets_.push_back({arrival, now + timing_.depth});
+}
+
+void ModelReceiveCore::submit(const RegisterAccess& access, CoreClocks now) {
+  accesses_.push_back({access, now + timing_.access});
+}
+
+std::optional<CoreClocks> ModelReceiveCore::advance(CoreClocks now, RetireSink& sink) {
+  while (true) {
+    const std::optional<CoreClocks> packet = packet_due();
+    if (!accesses_.empty() && (!packet || accesses_.front().due < *packet)) {
+      if (accesses_.front().due > now) return accesses_.front().due;
+      retire_access(sink);
+    } else {
+      if (!packet || *packet > now) return packet;
+      offer_packet(*packet, sink);
+    }
+  }
+}
+
+std::optional<CoreClocks> ModelReceiveCore::packet_due() const {
+  if (packets_.empty() || !next_slot_) return std::nullopt;
+  return std::max(packets_.front().due, *next_slot_);
+}
+
+void ModelReceiveCore::offer_packet(CoreClocks at, RetireSink& sink) {
+  const auto result = logic_.receive(packets_.front().work);
+  if (const auto* stall = std::get_if<Stall>(&result)) {
+    next_slot_.reset();
+    if (reported_stall_ != *stall) sink.packet_stalled(stall->for_eager_space);
+    reported_stall_ = *stall;
+    return;
+  }
+  packets_.pop_front();
+  next_slot_ = at + timing_.interval;
+  reported_stall_.reset();
+  sink.retire_packet(std::get<Delivery>(result));
+}
+
+void ModelReceiveCore::retire_access(RetireSink& sink) {
+  const auto [access, due] = accesses_.front();
+  accesses_.pop_front();
+  if (!access.is_write) {
+    sink.retire_access(logic_.read(access.address));
+    return;
+  }
+  logic_.write(access.address, access.value);
+  if (!next_slot_) next_slot_ = due;
+  sink.retire_access(0);
+}
+
+}  // namespace hfisim

@@ -1,0 +1,52 @@
+// The model's ReceiveCore: ReceiveLogic behind a pipeline of fixed depth. A packet or register
+// access takes effect whole, at the clock in which it retires.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "hfisim/model/logic/receive/receive_logic.h"
+#include "hfisim/model/logic/receive_core.h"
+
+namespace hfisim {
+
+struct ReceiveCoreTiming {
+  /// From a packet's submission to its retirement. Assumed.
+  CoreClocks depth{8};
+  /// The least gap between two packets. Estimated from 160 million messages a second.
+  CoreClocks interval{5};
+  /// From a register access's submission to its retirement. Assumed.
+  CoreClocks access{4};
+};
+
+class ModelReceiveCore : public ReceiveCore {
+ public:
+  explicit ModelReceiveCore(ReceiveCoreTiming timing = {}) : timing_(timing) {}
+
+  void submit(const Arrival& arrival, CoreClocks now) override;
+  void submit(const RegisterAccess& access, CoreClocks now) override;
+  /// Of a packet and an access that are due in one clock, the packet goes first.
+  std::optional<CoreClocks> advance(CoreClocks now, RetireSink& sink) override;
+
+ private:
+  template <class Work>
+  struct Timed {
+    Work work;
+    CoreClocks due;
+  };
+
+  [[nodiscard]] std::optional<CoreClocks> packet_due() const;
+  void offer_packet(CoreClocks at, RetireSink& sink);
+  void retire_access(RetireSink& sink);
+
+  ReceiveCoreTiming timing_;
+  ReceiveLogic logic_;
+  std::deque<Timed<Arrival>> packets_;
+  std::deque<Timed<RegisterAccess>> accesses_;
+  /// No packet retires before this. Nothing means not before a register write.
+  std::optional<CoreClocks> next_slot_ = CoreClocks{0};
+  /// What the sink last heard that the oldest packet waits for.
+  std::optional<Stall> reported_stall_;
+};
+
+}  // namespace hfisim
