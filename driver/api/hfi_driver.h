@@ -7,32 +7,16 @@
 #include <span>
 
 #include "hfisim/base/layout/header.h"
+#include "hfisim/driver/api/header_queue_reader.h"
 #include "hfisim/driver/api/hfi_port.h"
+#include "hfisim/driver/api/pio_writer.h"
+#include "hfisim/driver/api/sdma_submitter.h"
 
 namespace hfisim {
 
-struct ReceivedPacket {
-  std::uint64_t rhf = 0;
-  Header header;
-  /// The bytes in an eager buffer, valid until release(). Empty unless the RHF has UseEgrBfr.
-  ConstBytes payload;
-};
-
-struct SdmaSend {
-  /// The first packet's header. TIDCtrl decides between an eager and an expected request.
-  Header header;
-  ConstBytes payload;
-  std::uint32_t packets = 1;
-  std::uint32_t fragment_bytes = 0;
-  std::span<const std::uint32_t> tidinfo;
-  std::uint16_t rate_clocks = 0;  ///< PBC StaticRateControl
-};
-
-/// Rises by one with each request.
-using SdmaTicket = std::uint64_t;
-
 class HfiDriver {
  public:
+  /// `port` is newly opened, and its info() and mappings() stay as they are.
   explicit HfiDriver(HfiPort& port);
 
   [[nodiscard]] const HfiContextInfo& info() const;
@@ -45,7 +29,8 @@ class HfiDriver {
 
   /// The largest PIO payload: half the ring less the header, and at most the MTU (CON-11).
   [[nodiscard]] std::uint32_t max_pio_payload_bytes() const;
-  /// Sends a packet whose PktLen covers `payload`. False means busy: too few credits.
+  /// Sends a packet whose PktLen covers `payload`. False means busy: too few credits, or a halted
+  /// send context that has not yet come out of reset.
   [[nodiscard]] bool send_pio(const Header& header, ConstBytes payload,
                               std::uint16_t rate_clocks = 0);
 
@@ -63,6 +48,9 @@ class HfiDriver {
 
  private:
   HfiPort& port_;
+  HeaderQueueReader queue_;
+  PioWriter pio_;
+  SdmaSubmitter sdma_;
 };
 
 }  // namespace hfisim

@@ -1,0 +1,43 @@
+// The host's side of the receive header queue and the eager ring (hfi-hardware.md 3.1 and 3.2).
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "hfisim/base/layout/header.h"
+#include "hfisim/base/layout/rhf.h"
+#include "hfisim/driver/api/hfi_port.h"
+
+namespace hfisim {
+
+struct ReceivedPacket {
+  std::uint64_t rhf = 0;
+  Header header;
+  /// The bytes in an eager buffer, valid until release(). Empty unless the RHF has UseEgrBfr.
+  ConstBytes payload;
+};
+
+class HeaderQueueReader {
+ public:
+  /// Throws InputError for a queue in which new entries cannot be told from old ones.
+  explicit HeaderQueueReader(HfiPort& port);
+
+  /// Throws CheckFailure("rhf") if the RHF points outside the entry or the eager ring, which only a
+  /// faulty NIC can cause.
+  [[nodiscard]] std::optional<ReceivedPacket> poll();
+  void release(const ReceivedPacket& packet);
+
+ private:
+  [[nodiscard]] ConstBytes eager_payload(std::uint64_t flags) const;
+
+  HfiPort& port_;
+  const HfiContextInfo& info_;
+  const HfiMappings& memory_;
+  std::uint32_t write_back_entries_;
+  std::uint32_t head_bytes_ = 0;
+  std::uint32_t rcv_seq_ = rhf::kFirstRcvSeq;
+  std::uint32_t unreported_entries_ = 0;
+  bool holds_entry_ = false;
+};
+
+}  // namespace hfisim

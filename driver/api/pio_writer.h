@@ -1,0 +1,30 @@
+// The host's side of one PIO send context: its place in the ring, and its credits
+// (hfi-hardware.md 6.2). Whenever it reports busy, a write to the credit word will follow.
+#pragma once
+
+#include <cstdint>
+
+#include "hfisim/driver/api/hfi_port.h"
+
+namespace hfisim {
+
+class PioWriter {
+ public:
+  explicit PioWriter(HfiPort& port);
+
+  [[nodiscard]] std::uint32_t max_payload_bytes() const { return max_payload_bytes_; }
+  [[nodiscard]] bool send(const Header& header, ConstBytes payload, std::uint16_t rate_clocks);
+
+ private:
+  /// Resets a halted context, and is 0 until it runs again.
+  [[nodiscard]] std::uint32_t free_blocks();
+
+  HfiPort& port_;
+  const std::uint64_t* credit_word_;
+  std::uint32_t ring_blocks_;
+  std::uint32_t max_payload_bytes_;
+  std::uint32_t next_block_ = 0;
+  pio::BlockCount written_;
+};
+
+}  // namespace hfisim

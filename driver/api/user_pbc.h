@@ -1,0 +1,16 @@
+// The PBC of a user's packet, by PIO or SDMA (hfi-hardware.md 6.1).
+#pragma once
+
+#include <cstdint>
+
+#include "hfisim/base/layout/send.h"
+
+namespace hfisim {
+
+/// VL 0, with the HCRC inserted by the chip.
+inline std::uint64_t user_pbc(const Header& header, std::uint16_t rate_clocks) {
+  return pbc::LengthDws::of(pbc::length_dwords(header.payload_bytes())) |
+         pbc::StaticRateControl::of(rate_clocks);
+}
+
+}  // namespace hfisim
