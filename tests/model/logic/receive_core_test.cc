@@ -167,6 +167,18 @@ TEST_F(TimedCore, AStalledPacketHoldsUpPacketsButNotAccessesAndIsReportedOncePer
                         "42 access 0", "42 packet of 4", "45 packet of 0"}));
 }
 
+TEST_F(TimedCore, EachPacketThatStallsIsReported) {
+  write(kCtrl, kRunning | kDontDropHeaders, 0);
+  write(kHdrHead, 32, 0);
+  core.submit(eager(4), at(0));
+  core.submit(eager(8), at(0));
+  run_from(0);
+  write(kHdrHead, 64, 20);
+  run_from(20);
+  EXPECT_EQ(log, (Lines{"2 access 0", "2 access 0", "10 stall for header", "22 access 0",
+                        "22 packet of 4", "25 stall for header"}));
+}
+
 class ReceiveReports : public testing::Test, EventSink {
  protected:
   using Counts = std::map<std::string, std::uint64_t>;
