@@ -1,0 +1,171 @@
+#include "hfisim/host/psm/dispatcher.h"
+
+#include "hfisim/base/layout/rhf.h"
+#include "hfisim/base/layout/tid.h"
+
+namespace hfisim::psm {
+namespace {
+
+bool is_exptid(const Header& header) {
+  return opcode_of(header) == Opcode::kExpTid && header.get<kdeth::TidCtrl>() != tidinfo::kEager;
+}
+
+/// The whole payload is in an eager buffer.
+bool is_whole_eager(const ReceivedPacket& packet) {
+  return rhf::RcvType::get(packet.rhf) == rhf::kEager &&
+         packet.payload.size() == lrh::payload_bytes(rhf::PktLen::get(packet.rhf));
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(Context& context, PeerTable& peers, Sender& sender, Receiver& receiver,
+                       ExpectedReceiver& expected)
+    : counters_(context.counters),
+      peers_(peers),
+      sender_(sender),
+      receiver_(receiver),
+      expected_(expected) {}
+
+void Dispatcher::on_entry(const ReceivedPacket& packet) {
+  if (rhf::Errors::get(packet.rhf) != 0) {
+    on_error(packet);
+  } else {
+    on_intact(packet);
+  }
+}
+
+// RHF-2, with RHF-8.
+void Dispatcher::on_error(const ReceivedPacket& packet) {
+  count_error_flags(packet.rhf);
+  const std::uint32_t type = rhf::RcvType::get(packet.rhf);
+  const bool tid_error = rhf::TidErr::get(packet.rhf) != 0;
+  const bool data_error = (packet.rhf & rhf::kDataErrors) != 0;
+
+  if (type == rhf::kEager && tid_error) {
+    ++counters_.hdr_overflow;
+    if (!data_error) on_eager_overflow(packet.header);
+    return;
+  }
+  if (type != rhf::kExpected || !is_exptid(packet.header)) return;
+
+  if ((rhf::RcvTypeErr::get(packet.rhf) & rhf::kFlowGenerationError) != 0) {
+    expected_.on_generation_error(packet.header);
+  } else if ((packet.rhf & rhf::Errors::kMask) == rhf::RcvTypeErr::of(rhf::kFlowSequenceError)) {
+    on_sequence_error(packet);
+  } else if (data_error && !tid_error && rhf::KHdrLenErr::get(packet.rhf) == 0) {
+    expected_.on_payload_lost(nullptr, packet.header);
+  }
+}
+
+void Dispatcher::count_error_flags(std::uint64_t flags) {
+  counters_.num_icrc_err += rhf::IcrcErr::get(flags);
+  counters_.num_ecc_err += rhf::EccErr::get(flags);
+  counters_.num_len_err += rhf::LenErr::get(flags);
+  counters_.num_tid_err += rhf::TidErr::get(flags);
+  counters_.num_dc_err += rhf::DcErr::get(flags);
+  counters_.num_dcunc_err += rhf::DcUncErr::get(flags);
+  counters_.num_khdrlen_err += rhf::KHdrLenErr::get(flags);
+}
+
+// RHF-3.
+void Dispatcher::on_eager_overflow(const Header& header) {
+  Peer* peer = peers_.sender_of(header);
+  if (peer == nullptr) return;
+  const std::uint32_t flow = header.get<bth::Flow>();
+  if (is_exptid(header)) {
+    expected_.on_payload_lost(peer, header);
+  } else if (is_sequenced(opcode_of(header)) && flow < kGoBackNFlows) {
+    peer->receiving[flow].on_eager_overflow(header);
+    peer->sending[flow].on_piggybacked_ack(header.get<field::Ack>());
+  }
+}
+
+// The payload is in place. The window decides whether a packet before it is really missing.
+void Dispatcher::on_sequence_error(const ReceivedPacket& packet) {
+  if (const Peer* peer = sender_of(packet.header)) {
+    expected_.on_packet(*peer, packet, Placement::kOutOfSequence);
+  }
+}
+
+void Dispatcher::on_intact(const ReceivedPacket& packet) {
+  const Header& header = packet.header;
+  const Opcode opcode = opcode_of(header);
+  const bool eager = is_whole_eager(packet);
+  if (is_connection(opcode) && eager) {
+    peers_.on_connection_packet(opcode, packet.payload);
+    return;
+  }
+  Peer* peer = sender_of(header);
+  if (peer == nullptr) return;
+
+  if (!is_known(opcode)) {
+    ++counters_.unknown_packets;
+  } else if (is_exptid(header) && (eager || rhf::RcvType::get(packet.rhf) == rhf::kExpected)) {
+    expected_.on_packet(*peer, packet, eager ? Placement::kDiverted : Placement::kInSequence);
+  } else if (!eager || opcode == Opcode::kExpTid) {
+    ++counters_.malformed_packets;
+  } else if (is_sequenced(opcode)) {
+    on_sequenced(*peer, packet);
+  } else {
+    on_control(*peer, header);
+  }
+}
+
+void Dispatcher::on_sequenced(Peer& peer, const ReceivedPacket& packet) {
+  const std::uint32_t flow = packet.header.get<bth::Flow>();
+  if (flow >= kGoBackNFlows) {
+    ++counters_.malformed_packets;
+    return;
+  }
+  peer.sending[flow].on_piggybacked_ack(packet.header.get<field::Ack>());
+  peer.receiving[flow].on_packet(packet.header, [&] {
+    const Verdict verdict = deliver(peer, packet);
+    if (verdict == Verdict::kMalformed) ++counters_.malformed_packets;
+    return verdict == Verdict::kAccepted;
+  });
+}
+
+Verdict Dispatcher::deliver(Peer& peer, const ReceivedPacket& packet) {
+  const Opcode opcode = opcode_of(packet.header);
+  if (is_tagged(opcode)) return receiver_.on_message(peer, packet);
+  if (opcode == Opcode::kLongCts) return sender_.on_cts(peer, packet);
+  if (opcode == Opcode::kLongData) return receiver_.on_long_data(peer, packet);
+  if (opcode == Opcode::kExpTidCompletion) {
+    sender_.on_completion(peer, packet.header);
+  } else {
+    ++counters_.unknown_packets;  // an active message, for which there is no handler
+  }
+  return Verdict::kAccepted;
+}
+
+void Dispatcher::on_control(Peer& peer, const Header& header) {
+  const Opcode opcode = opcode_of(header);
+  const std::uint32_t flow = header.get<bth::Flow>();
+  if (opcode == Opcode::kBecn) return;  // CCA-1
+  if (opcode == Opcode::kErrChkGen) {
+    ++counters_.err_chk_recv;
+    ++counters_.err_chk_gen_recv;
+    expected_.on_probe(peer, header);
+  } else if (opcode == Opcode::kErrChk) {
+    if (flow >= kGoBackNFlows) {
+      ++counters_.malformed_packets;
+      return;
+    }
+    ++counters_.err_chk_recv;
+    peer.receiving[flow].on_probe(header);
+  } else if (flow >= kGoBackNFlows) {
+    sender_.on_tidflow_answer(peer, header);
+  } else if (opcode == Opcode::kAck) {
+    peer.sending[flow].on_ack(header.get<field::Ack>());
+  } else {
+    peer.sending[flow].on_nak(header.get<field::Ack>());
+  }
+}
+
+Peer* Dispatcher::sender_of(const Header& header) {
+  Peer* peer = peers_.sender_of(header);
+  ++(peer != nullptr ? peer->packets_heard : counters_.stray_packets);
+  return peer;
+}
+
+}  // namespace hfisim::psm

@@ -1,0 +1,184 @@
+#include "hfisim/host/psm/endpoint.h"
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/host/psm/dispatcher.h"
+
+namespace hfisim::psm {
+namespace {
+
+void list_count(std::vector<std::string>& lines, std::size_t count, std::string_view one,
+                std::string_view many) {
+  if (count > 0) lines.push_back(fmt::format("{} {}", count, count == 1 ? one : many));
+}
+
+class PsmEndpoint final : public Endpoint,
+                          public TaggedMessages,
+                          public Inspection,
+                          public PartingListener {
+ public:
+  PsmEndpoint(const Config& config, const StackEnvironment& node)
+      : context_(config, node), peers_(path_, *this, node.seed) {}
+
+  [[nodiscard]] EndpointAddress address() const override { return peers_.address(); }
+
+  void connect(OperationId id, PeerId peer, ConstBytes address, Instant now) override {
+    begin_post(now);
+    peers_.connect(id, peer, address);
+  }
+
+  void disconnect(OperationId id, PeerId peer, Instant now) override {
+    begin_post(now);
+    peers_.disconnect(id, peer);
+  }
+
+  void send(const Send& send, Instant now) override {
+    send_tagged(send, 0, SendMode::kStandard, now);
+  }
+
+  void receive(const Receive& receive, Instant now) override {
+    receive_tagged(receive, {.mask = 0}, now);
+  }
+
+  void send_tagged(const Send& send, std::uint64_t tag, SendMode mode, Instant now) override {
+    const std::uint64_t length = total_bytes(send.buffers);
+    if (length > kMaxMessageBytes) {
+      throw InputError(fmt::format("size: {} bytes, but a PSM message has at most {}", length,
+                                   kMaxMessageBytes));
+    }
+    begin_post(now);
+    Connection* connection = peers_.find(send.peer);
+    if (connection != nullptr && connection->may_send()) {
+      sender_.post(connection->peer(), send, tag, mode);
+      return;
+    }
+    context_.completions.push_back({.id = send.id,
+                                    .status = Status::kUnreachable,
+                                    .peer = send.peer,
+                                    .tag = tag,
+                                    .message_bytes = length});
+  }
+
+  void receive_tagged(const Receive& receive, TagFilter filter, Instant now) override {
+    begin_post(now);
+    Connection* named = peers_.find(receive.peer);
+    if (named != nullptr || receive.peer == kAnyPeer) {
+      receiver_.post(receive, named, filter);
+      return;
+    }
+    context_.completions.push_back(
+        {.id = receive.id, .status = Status::kUnreachable, .peer = receive.peer});
+  }
+
+  void progress(Instant now) override {
+    context_.now = now;
+    poll();
+    path_.transmitter.progress();
+    context_.timers.fire_due(now);
+    peers_.give_up_on_silent();
+    // Last, since all of the above can free blocks and end sends.
+    path_.blocks.progress();
+    peers_.resume_disconnects();
+  }
+
+  [[nodiscard]] std::optional<Completion> next_completion() override {
+    if (context_.completions.empty()) return std::nullopt;
+    const Completion completion = context_.completions.front();
+    context_.completions.pop_front();
+    return completion;
+  }
+
+  [[nodiscard]] Deadline deadline() const override {
+    if (batch_was_full_) return context_.now;
+    return earlier(context_.timers.deadline(), path_.transmitter.deadline());
+  }
+
+  [[nodiscard]] const Inspection& inspect() const override { return *this; }
+  [[nodiscard]] TaggedMessages* tagged() override { return this; }
+
+  [[nodiscard]] NamedValues counters() const override { return context_.counters.named(); }
+  [[nodiscard]] std::uint64_t advances() const override { return context_.advances; }
+
+  [[nodiscard]] bool drained() const override {
+    return path_.blocks.in_use() == 0 && !path_.blocks.has_waiters() && path_.transmitter.idle() &&
+           sender_.windows() == 0 && !batch_was_full_ && !peers_.in_progress();
+  }
+
+  [[nodiscard]] std::vector<std::string> awaited() const override {
+    std::vector<std::string> lines;
+    const Transmitter& transmitter = path_.transmitter;
+    if (transmitter.has_waiters(Wait::kControl) || transmitter.has_waiters(Wait::kPio)) {
+      lines.emplace_back("PIO credits");
+    }
+    if (transmitter.has_waiters(Wait::kDma) || transmitter.has_waiters(Wait::kEarlierDma) ||
+        path_.blocks.waits_for_dma()) {
+      lines.emplace_back("the SDMA engine");
+    }
+    peers_.list_awaited(lines);
+    sender_.list_awaited(lines);
+    expected_.list_awaited(lines);
+    receiver_.list_awaited(lines);
+    if (path_.blocks.has_waiters()) lines.emplace_back("a free send block");
+    return lines;
+  }
+
+  [[nodiscard]] std::vector<std::string> held() const override {
+    std::vector<std::string> lines;
+    list_count(lines, sender_.requests(), "send", "sends");
+    list_count(lines, receiver_.requests(), "receive", "receives");
+    list_count(lines, receiver_.messages(), "undelivered message", "undelivered messages");
+    list_count(lines, path_.blocks.in_use(), "send block", "send blocks");
+    list_count(lines, sender_.windows(), "send descriptor", "send descriptors");
+    list_count(lines, expected_.open_windows(), "tidflow", "tidflows");
+    list_count(lines, expected_.entries(), "TID entry", "TID entries");
+    return lines;
+  }
+
+  void address_packet(PeerId peer, Bytes packet) const override {
+    const Connection* connection = peers_.find(peer);
+    ensure(connection != nullptr, "a hand-made packet goes to a connected peer");
+    connection->peer().route.address(packet);
+  }
+
+ private:
+  void on_parting(Peer& peer, Parting parting) override {
+    sender_.fail(peer);
+    receiver_.fail(peer, parting);
+  }
+
+  void begin_post(Instant now) {
+    context_.now = now;
+    context_.driver.spend(Work::kPost);
+  }
+
+  void poll() {
+    context_.driver.spend(Work::kPoll);
+    batch_was_full_ = false;
+    for (std::uint32_t handled = 0; handled < context_.config.poll_batch; ++handled) {
+      const std::optional<ReceivedPacket> packet = context_.driver.poll();
+      if (!packet) return;
+      context_.driver.spend(Work::kReceive);
+      dispatcher_.on_entry(*packet);
+      context_.driver.release(*packet);
+    }
+    batch_was_full_ = true;
+  }
+
+  Context context_;
+  SendPath path_{context_};
+  PeerTable peers_;
+  Sender sender_{path_};
+  ExpectedReceiver expected_{path_};
+  Receiver receiver_{path_, expected_};
+  Dispatcher dispatcher_{context_, peers_, sender_, receiver_, expected_};
+  bool batch_was_full_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Endpoint> make_endpoint(const Config& config, const StackEnvironment& node) {
+  return std::make_unique<PsmEndpoint>(config, node);
+}
+
+}  // namespace hfisim::psm

@@ -1,0 +1,202 @@
+#include "hfisim/host/psm/receive_window.h"
+
+#include <utility>
+
+#include "hfisim/base/layout/rhf.h"
+
+namespace hfisim::psm {
+namespace {
+
+constexpr std::uint32_t kMostRestartsInARow = 254;  // TID-21
+
+constexpr EventKind kGap{
+    "tidflow_gap", "sees a gap on tidflow {0} at sequence {1}: NAK, restart in generation {2}"};
+constexpr EventKind kPayloadLost{
+    "tidflow_payload_lost",
+    "loses a payload on tidflow {0}: NAK from sequence {1}, restart in generation {2}"};
+constexpr EventKind kProbeFindsLoss{
+    "err_chk_gen_restart",
+    "learns from ERR_CHK_GEN that sequence {1} of tidflow {0} never "
+    "came: NAK, restart in generation {2}"};
+constexpr EventKind kNakRepeated{
+    "err_chk_gen_nak",
+    "learns from ERR_CHK_GEN that the sender missed its NAK on tidflow "
+    "{0}, and repeats it: sequence {1}, generation {2}"};
+constexpr EventKind kDiverted{
+    "tidflow_diverted",
+    "copies FECN-diverted sequence {1} of tidflow {0} into place and steps the table past it"};
+constexpr EventKind kRecoveredOnce{"tidflow_recovered",
+                                   "finishes the window on tidflow {0} after 1 restart"};
+constexpr EventKind kRecovered{"tidflow_recovered",
+                               "finishes the window on tidflow {0} after {1} restarts"};
+
+}  // namespace
+
+ReceiveWindow::ReceiveWindow(SendPath& path, std::uint32_t flow)
+    : path_(path), context_(path.context), flow_(flow), genc_(flow) {}
+
+void ReceiveWindow::open(ReceiveRequest& request, const Grant& grant,
+                         std::span<const std::uint32_t> tidinfo) {
+  request_ = &request;
+  grant_ = grant;
+  buffer_ = request.target().subspan(grant.message_offset_bytes, grant.length_bytes);
+  tidinfo_.assign(tidinfo.begin(), tidinfo.end());
+  sd_.reset();
+  shadow_ = {};
+  restarts_ = restarts_in_a_row_ = 0;
+  saw_diversion_ = false;
+  take_generation();
+}
+
+void ReceiveWindow::close() {
+  stop_waiting_to_transmit();
+  context_.driver.write_tidflow(flow_, tidflow::kParked);
+  static_cast<void>(context_.driver.read_tidflow(flow_));
+  context_.driver.free_tids(tidinfo_);
+  tidinfo_.clear();
+  genc_ = genc_.next();
+  request_ = nullptr;
+}
+
+bool ReceiveWindow::on_packet(const ReceivedPacket& packet, Placement placement) {
+  const Header& header = packet.header;
+  const TidflowPsn psn = context_.tidflow_psn(header.get<bth::Psn>());
+  if (psn.generation != generation_) return false;
+  const std::uint64_t offset = header.get<field::Offset>();
+  const std::uint64_t end = offset + lrh::payload_bytes(rhf::PktLen::get(packet.rhf));
+  if (end == offset || end > grant_.tid_bytes()) {
+    ++context_.counters.malformed_packets;
+    return false;
+  }
+  sd_ = FirstDescriptor::get(header);
+
+  // Suppressed packets advance only the table, so only it can tell a real gap from a false one.
+  const bool counted = placement == Placement::kInSequence;
+  std::optional<Sequence> table;
+  if (!counted || psn.sequence != shadow_) table = read_table();
+  const std::int64_t ahead = psn.sequence.ahead_of(shadow_);
+  if (ahead > 0) {
+    on_gap();
+    return false;
+  }
+
+  if (ahead == 0) {
+    shadow_ = shadow_.next();
+    ++context_.advances;
+    if (placement == Placement::kOutOfSequence) ++context_.counters.false_seq_errors;
+    if (placement == Placement::kDiverted) {
+      context_.copy(packet.payload, buffer_, grant_.head_bytes + offset);  // WK-1
+      if (!std::exchange(saw_diversion_, true)) {
+        context_.events.record(kDiverted, {flow_, psn.sequence.value()});
+      }
+    }
+  } else if (!counted) {
+    ++context_.counters.duplicate_packets;
+  }
+  restarts_in_a_row_ = 0;
+
+  if (end == grant_.tid_bytes()) {
+    finish(header);
+    return true;
+  }
+  if (table && shadow_.ahead_of(*table) > 0) write_table();  // WK-12
+  if (header.get<bth::AckRequest>() != 0) answer(Opcode::kAck, generation_);
+  return false;
+}
+
+// TID-21.
+void ReceiveWindow::on_gap() {
+  ++context_.counters.window_sequence_errors;
+  if (restarts_in_a_row_ < kMostRestartsInARow) restart(kGap);
+}
+
+void ReceiveWindow::on_payload_lost(const Header& header, bool intact) {
+  const TidflowPsn psn = context_.tidflow_psn(header.get<bth::Psn>());
+  if (psn.generation != generation_) return;
+  if (intact) sd_ = FirstDescriptor::get(header);
+  if (!sd_ || restarts_in_a_row_ >= kMostRestartsInARow) return;
+  read_table();
+  // WK-25: a good copy may have come before or since.
+  if (psn.sequence.ahead_of(shadow_) >= 0) restart(kPayloadLost);
+}
+
+void ReceiveWindow::on_probe(const Header& header) {
+  ++context_.counters.window_probes;
+  const TidflowPsn last_sent = context_.tidflow_psn(header.get<bth::Psn>());
+  sd_ = SecondDescriptor::get(header);
+  read_table();
+  if (last_sent.generation != generation_) {
+    context_.events.record(kNakRepeated, {flow_, shadow_.value(), generation_});
+    answer(Opcode::kNak, last_sent.generation);
+  } else if (last_sent.sequence.ahead_of(shadow_) >= 0) {
+    restart(kProbeFindsLoss);
+  } else {
+    answer(Opcode::kAck, generation_);
+  }
+}
+
+// TID-20.
+void ReceiveWindow::finish(const Header& last) {
+  copy_clipped(inline_bytes(last, field::kWindowHead, grant_.head_bytes), buffer_);
+  copy_clipped(inline_bytes(last, field::kWindowTail, grant_.tail_bytes),
+               buffer_.last(grant_.tail_bytes));
+  Peer& peer = *request_->peer();
+  Header completion = peer.route.header(Opcode::kExpTidCompletion, kMessageFlow);
+  completion.set<field::WindowPsn>(expected().word());
+  FirstDescriptor::set(completion, *sd_);
+  peer.queue(path_.blocks.take(completion));
+  ++context_.counters.tid_windows_recv;
+  if (restarts_ > 0) {
+    context_.events.record(restarts_ == 1 ? kRecoveredOnce : kRecovered, {flow_, restarts_});
+  }
+}
+
+// TID-22: packets still in flight now fail the generation check.
+void ReceiveWindow::restart(const EventKind& reason) {
+  const std::uint32_t senders_generation = generation_;
+  take_generation();
+  ++restarts_;
+  ++restarts_in_a_row_;
+  context_.events.record(reason, {flow_, shadow_.value(), generation_});
+  answer(Opcode::kNak, senders_generation);
+}
+
+void ReceiveWindow::answer(Opcode opcode, std::uint32_t senders_generation) {
+  if (opcode == Opcode::kNak) ++context_.counters.window_naks;
+  owed_ = opcode;
+  owed_generation_ = senders_generation;
+  path_.transmitter.send_control(*this);
+}
+
+Wait ReceiveWindow::transmit() {
+  Header header = request_->peer()->route.header(owed_, kTidflowControl);
+  header.set<field::Ack>(TidflowPsn{owed_generation_, shadow_}.word());
+  FirstDescriptor::set(header, *sd_);
+  if (owed_ == Opcode::kNak) header.set<field::RestartPsn>(expected().word());
+  if (!path_.transmitter.send_pio(header)) return Wait::kControl;
+  if (owed_ == Opcode::kNak) ++context_.counters.nak_send;
+  return Wait::kNothing;
+}
+
+// TID-2: the all-ones generation belongs to parked flows.
+void ReceiveWindow::take_generation() {
+  generation_ = next_generation_;
+  next_generation_ = (next_generation_ + 1) % tidflow::GenVal::get(context_.psn_mask);
+  write_table();
+}
+
+void ReceiveWindow::write_table() {
+  context_.driver.write_tidflow(
+      flow_, tidflow::armed(generation_, shadow_, context_.driver.info().has_header_suppression));
+}
+
+Sequence ReceiveWindow::read_table() {
+  const Sequence table{tidflow::SeqNum::get(context_.driver.read_tidflow(flow_))};
+  if (table.ahead_of(shadow_) > 0) {
+    shadow_ = table;
+    ++context_.advances;
+  }
+  return table;
+}
+
+}  // namespace hfisim::psm

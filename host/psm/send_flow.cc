@@ -1,0 +1,242 @@
+#include "hfisim/host/psm/send_flow.h"
+
+#include <algorithm>
+
+#include "hfisim/host/psm/cutting.h"
+
+namespace hfisim::psm {
+namespace {
+
+// ERR-2: without a cap, a window of small packets would wait minutes for its first probe.
+constexpr std::uint32_t kMostTimedPackets = 32;
+
+constexpr EventKind kProbeRepeated{
+    "err_chk_repeated",
+    "has no answer from node {0} on flow {1} and sends ERR_CHK again (try {2})"};
+constexpr EventKind kWindowProbed{
+    "err_chk_gen_sent", "times out on node {0}'s window on tidflow {1} and sends ERR_CHK_GEN"};
+constexpr EventKind kGoesBack{"go_back",
+                              "gets node {0}'s NAK on flow {1} and resends from PSN {2}"};
+constexpr EventKind kBlockTrimmed{"dmaflow_trim",
+                                  "gets node {3}'s NAK, trims {0} packets ({1} bytes) off the DMA "
+                                  "block and resends from PSN {2}"};
+constexpr EventKind kWindowRestarted{
+    "tidflow_resend",
+    "gets node {0}'s NAK on tidflow {1} and resends from sequence {2} in generation {3}"};
+constexpr EventKind kWindowTrimmed{
+    "tidflow_trim",
+    "gets the NAK, trims {0} packets ({1} bytes) off the window and resends from sequence {2} in "
+    "generation {3}"};
+
+}  // namespace
+
+SendFlow::SendFlow(SendPath& path, const Route& route, FlowId flow)
+    : SendFlow(path, route, flow, {path.context.config.initial_psn, path.context.psn_mask},
+               std::nullopt) {}
+
+SendFlow::SendFlow(SendPath& path, const Route& route, const Window& window, Sequence first)
+    : SendFlow(path, route, route.bulk_flow(), {first.value(), Sequence::kMax}, window) {}
+
+SendFlow::SendFlow(SendPath& path, const Route& route, FlowId engine, Psn first,
+                   std::optional<Window> window)
+    : path_(path),
+      context_(path.context),
+      route_(route),
+      engine_(engine),
+      first_(first),
+      window_(window),
+      ack_timer_(context_.timers, [this] { on_timeout(); }) {}
+
+void SendFlow::queue(Block& block) {
+  // GBN-6. The kernel asks for an ACK on the last packet of a longer block.
+  if (block.packets > 1) {
+    since_ack_request_ = 0;
+  } else if (block.header.get<bth::AckRequest>() != 0 || path_.blocks.scarce() ||
+             ++since_ack_request_ > context_.config.ack_interval()) {
+    request_ack(block.header);
+    since_ack_request_ = 0;
+  }
+  block.position = queued_;
+  queued_ = block.end_position();
+  pending_.push_back(block.link);
+  path_.transmitter.submit(*this, engine());
+}
+
+Wait SendFlow::transmit() {
+  if (owes_probe_ && !send_probe()) return engine();
+  while (Block* block = pending_.front()) {
+    // WK-15: credits follow from the packets in flight.
+    const std::uint64_t in_flight = block->position - std::min(block->position, acknowledged_);
+    if (in_flight >= context_.config.flow_credits) break;
+    if (block->packets == 1 && in_flight + 1 == context_.config.flow_credits) {
+      request_ack(block->header);  // WK-14
+    }
+    if (const Wait reason = send_block(*block); reason != Wait::kNothing) return reason;
+  }
+  return Wait::kNothing;
+}
+
+Wait SendFlow::send_block(Block& block) {
+  block.header.set<bth::Psn>(wire_psn_at(block.position));
+  if (engine_ == kDmaFlow) {
+    if (path_.blocks.dma_reads(block)) return Wait::kEarlierDma;
+    block.dma = path_.transmitter.send_dma({.header = block.header,
+                                            .payload = block.payload,
+                                            .packets = block.packets,
+                                            .fragment_bytes = route_.fragment_bytes(kDmaFlow),
+                                            .tidinfo = block.tidinfo});
+    if (!block.dma) return Wait::kDma;
+  } else if (!path_.transmitter.send_pio(block.header, block.payload)) {
+    return Wait::kPio;
+  }
+  if (block.position < highest_sent_) ++context_.counters.send_rexmit;
+  highest_sent_ = std::max(highest_sent_, block.end_position());
+  block.timeout = context_.config.min_ack_timeout * std::min(block.packets, kMostTimedPackets);
+  block.deadline = context_.after(block.timeout);
+  sent_.push_back(block.link);
+  if (sent_.front() == &block) watch_head();
+  return Wait::kNothing;
+}
+
+void SendFlow::watch_head() {
+  if (const Block* head = sent_.front()) {
+    ack_timer_.arm(head->deadline);
+  } else {
+    ack_timer_.cancel();
+    owes_probe_ = false;
+  }
+}
+
+// ERR-3 and ERR-4.
+void SendFlow::on_timeout() {
+  if (unanswered_probes_ >= context_.config.retry_limit) {
+    context_.silent_peers.push_back(route_.slot());
+    return;
+  }
+  Block& head = *sent_.front();
+  head.timeout = std::min(2 * head.timeout, context_.config.max_ack_timeout);
+  head.deadline = context_.after(head.timeout);
+  watch_head();
+  if (path_.blocks.dma_reads(head)) {
+    ++context_.counters.writev_compl_eagain;
+    return;
+  }
+  owes_probe_ = true;
+  path_.transmitter.submit(*this, engine());
+}
+
+// It leaves by the flow's own engine, so that it cannot overtake the data that it asks about.
+bool SendFlow::send_probe() {
+  Header probe = window_ ? route_.header(Opcode::kErrChkGen, kTidflowControl)
+                         : route_.header(Opcode::kErrChk, engine_);
+  probe.set<bth::Psn>(wire_psn_at(sent_.back()->end_position() - 1)).set<kdeth::Intr>(1);
+  if (window_) {
+    FirstDescriptor::set(probe, window_->rd);
+    SecondDescriptor::set(probe, window_->sd);
+  }
+  const bool sent =
+      engine_ == kDmaFlow
+          ? path_.transmitter
+                .send_dma({.header = probe, .fragment_bytes = route_.fragment_bytes(kDmaFlow)})
+                .has_value()
+          : path_.transmitter.send_pio(probe);
+  if (!sent) return false;
+
+  owes_probe_ = false;
+  ++unanswered_probes_;
+  ++context_.counters.err_chk_send;
+  if (window_) {
+    ++context_.counters.err_chk_gen_send;
+    context_.events.record(kWindowProbed, {route_.id(), window_->rd.index});
+  } else if (unanswered_probes_ > 1) {
+    context_.events.record(kProbeRepeated, {route_.id(), engine_, unanswered_probes_});
+  }
+  return true;
+}
+
+// GBN-14, GBN-18 and TID-26: an answer cannot lie before the last one, or cover what never left.
+std::optional<std::uint64_t> SendFlow::position_of(std::uint32_t value) const {
+  if (window_ && context_.tidflow_psn(value).generation != window_->generation) return std::nullopt;
+  const std::uint64_t position = acknowledged_ + (first_ + acknowledged_).steps_to(value);
+  return position <= highest_sent_ ? std::optional{position} : std::nullopt;
+}
+
+void SendFlow::on_ack(std::uint32_t value) {
+  unanswered_probes_ = 0;
+  on_piggybacked_ack(value);
+}
+
+void SendFlow::on_piggybacked_ack(std::uint32_t value) {
+  const std::optional<std::uint64_t> position = position_of(value);
+  if (!position || *position == acknowledged_) return;
+  unanswered_probes_ = 0;
+  release_before(*position);
+  watch_head();
+  if (!pending_.empty()) path_.transmitter.submit(*this, engine());
+}
+
+void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart) {
+  unanswered_probes_ = 0;
+  const std::optional<std::uint64_t> position = position_of(value);
+  if (!position) return;
+  if (window_) window_->generation = context_.tidflow_psn(restart).generation;
+  release_before(*position);
+  while (Block* block = sent_.back()) pending_.push_front(block->link);
+  watch_head();
+  if (pending_.empty()) return;
+  ++context_.counters.nak_recv;
+  trim_head();
+  path_.transmitter.submit(*this, engine());
+}
+
+void SendFlow::release_before(std::uint64_t position) {
+  if (position > acknowledged_) ++context_.advances;
+  acknowledged_ = position;
+  for (LinkedList<Block>* list : {&sent_, &pending_}) {
+    while (!list->empty() && list->front()->end_position() <= position) {
+      path_.blocks.release(*list->front());
+    }
+  }
+}
+
+void SendFlow::trim_head() {
+  Block& head = *pending_.front();
+  const auto packets = static_cast<std::uint32_t>(acknowledged_ - head.position);
+  const std::uint32_t psn = psn_at(acknowledged_);
+  if (packets == 0) {
+    if (window_) {
+      context_.events.record(kWindowRestarted,
+                             {route_.id(), window_->rd.index, psn, window_->generation});
+    } else {
+      context_.events.record(kGoesBack, {route_.id(), engine_, psn});
+    }
+    return;
+  }
+  const std::size_t bytes_before = head.payload.size();
+  trim(head, packets, route_.fragment_bytes(engine_));
+  const std::size_t bytes = bytes_before - head.payload.size();
+  if (window_) {
+    ++context_.counters.tidflow_nak_trim;
+    context_.events.record(kWindowTrimmed, {packets, bytes, psn, window_->generation});
+  } else {
+    ++context_.counters.dmaflow_nak_trim;
+    context_.events.record(kBlockTrimmed, {packets, bytes, psn, route_.id()});
+  }
+}
+
+void SendFlow::reset() {
+  for (LinkedList<Block>* list : {&sent_, &pending_}) {
+    while (Block* block = list->front()) path_.blocks.release(*block);
+  }
+  acknowledged_ = highest_sent_ = queued_ = 0;
+  since_ack_request_ = unanswered_probes_ = 0;
+  watch_head();
+  stop_waiting_to_transmit();
+}
+
+std::uint64_t SendFlow::wire_psn_at(std::uint64_t position) const {
+  const std::uint32_t psn = psn_at(position);
+  return window_ ? TidflowPsn{window_->generation, Sequence{psn}}.word() : psn;
+}
+
+}  // namespace hfisim::psm

@@ -1,0 +1,73 @@
+// The two send engines, and who waits for them (GBN-9, CTL-2). A waiter stores no packet: it builds
+// one when its turn comes, so an answer that had to wait is never stale (WK-7).
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "hfisim/host/common/linked_list.h"
+#include "hfisim/host/psm/context.h"
+
+namespace hfisim::psm {
+
+/// What a sender waits for, in the order in which waiters are served.
+enum class Wait {
+  kControl,     ///< PIO credits, for a control packet
+  kPio,         ///< PIO credits
+  kEarlierDma,  ///< the end of the DMA that sent the same block before
+  kDma,         ///< an SDMA slot, or the link
+  kNothing,
+};
+
+class PacketSource {
+ public:
+  /// Sends all that it can, and says what stopped it.
+  virtual Wait transmit() = 0;
+
+ protected:
+  ~PacketSource() = default;
+  void stop_waiting_to_transmit() { link_.unlink(); }
+
+ private:
+  friend class Transmitter;
+  Link<PacketSource> link_{this};
+};
+
+class Transmitter {
+ public:
+  explicit Transmitter(Context& context) : context_(context) {}
+
+  /// Lets the source send now, unless others already wait for `engine`.
+  void submit(PacketSource& source, Wait engine);
+  /// Control packets go ahead of all data: now, or when the poll ends (GBN-13).
+  void send_control(PacketSource& source);
+  void defer_control(PacketSource& source);
+  /// Gives the waiters their turns.
+  void progress();
+
+  /// Each says whether the engine took it.
+  [[nodiscard]] bool send_pio(const Header& header, ConstBytes payload = {});
+  [[nodiscard]] std::optional<SdmaTicket> send_dma(const SdmaSend& request);
+
+  [[nodiscard]] bool has_waiters(Wait reason) const;
+  [[nodiscard]] bool idle() const;
+  /// When to try again even if the NIC says nothing, as when the link is down.
+  [[nodiscard]] Deadline deadline() const;
+
+ private:
+  static constexpr Duration kFirstRetry = std::chrono::microseconds{4};
+  static constexpr Duration kLongestRetry = std::chrono::microseconds{1024};
+
+  LinkedList<PacketSource>& queue(Wait reason) { return queues_[static_cast<std::size_t>(reason)]; }
+  void run(PacketSource& source);
+  void serve_in_turn(Wait engine);
+  void note_sent();
+
+  Context& context_;
+  std::array<LinkedList<PacketSource>, static_cast<std::size_t>(Wait::kNothing)> queues_;
+  std::uint64_t requests_sent_ = 0;
+  Instant last_tried_;
+  Duration retry_after_ = kFirstRetry;
+};
+
+}  // namespace hfisim::psm
