@@ -1,0 +1,158 @@
+#include "hfisim/model/logic/send/send_logic.h"
+
+#include <utility>
+
+#include "hfisim/model/logic/send/send_checks.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::uint32_t kFlitBytes = 8;
+
+// By HaltCause, less one.
+constexpr std::array<EventKind, 5> kHalts{{
+    {"halt_disallowed_packet", "halts send context {0}: a packet was refused"},
+    {"halt_inconsistent_start", "halts send context {0}: a block was written out of turn"},
+    {"halt_crosses_boundary", "halts send context {0}: a write crossed a word or packet boundary"},
+    {"halt_overflow", "halts send context {0}: the host wrote without credits"},
+    {"halt_out_of_bounds", "halts send context {0}: a write fell outside its ring"},
+}};
+
+std::uint32_t sender_at(std::uint32_t address) {
+  return (address - reg::kSendBase) / reg::kSendStride;
+}
+
+std::uint32_t ring_entries(std::uint64_t control) {
+  return reg::send_ctrl::Enable::get(control) * reg::send_ctrl::RingEntries::get(control);
+}
+
+}  // namespace
+
+NamedValues SendCounters::values() const {
+  return {{"TxPkt", packets},
+          {"TxWords", dwords},
+          {"DcXmitFlits", flits},
+          {"TxDropped", bad_headers + bad_lengths},
+          {"TxHdrErr", bad_headers},
+          {"TxInvalLen", bad_lengths},
+          // hfisim's own: the driver only logs a halt.
+          {"TxCtxtHalt", halts}};
+}
+
+PioContext& SendLogic::context(std::uint32_t sender) {
+  auto& slot = contexts_.at(sender);
+  if (!slot) slot = std::make_unique<PioContext>(pool_, memory_);
+  return *slot;
+}
+
+SdmaEngine& SendLogic::engine(std::uint32_t sender) {
+  auto& slot = engines_.at(sender - reg::kContexts);
+  if (!slot) slot = std::make_unique<SdmaEngine>(pool_, memory_);
+  return *slot;
+}
+
+std::uint64_t SendLogic::read(std::uint32_t address) {
+  namespace status = reg::send_status;
+  const std::uint32_t sender = sender_at(address);
+  if (address == reg::send(sender, reg::kSendCheck)) return rules_.at(sender);
+  if (address != reg::send(sender, reg::kSendStatus)) return 0;
+  if (reg::is_engine(sender)) return status::Position::of(engine(sender).head());
+  return status::Position::of(context(sender).freed().value()) |
+         status::HaltCause::of(static_cast<std::uint64_t>(context(sender).halt_cause()));
+}
+
+std::uint32_t SendLogic::write(std::uint32_t address, std::uint64_t value) {
+  const std::uint32_t sender = sender_at(address);
+  const std::uint32_t offset = address % reg::kSendStride;
+  if (offset == reg::kSendCheck) {
+    rules_.at(sender) = value;
+  } else if (reg::is_engine(sender)) {
+    write_engine(engine(sender), offset, value);
+  } else {
+    write_context(context(sender), offset, value);
+  }
+  return sender;
+}
+
+void SendLogic::write_context(PioContext& target, std::uint32_t offset, std::uint64_t value) {
+  if (offset == reg::kSendCtrl) {
+    target.restart(ring_entries(value), reg::send_ctrl::CreditThreshold::get(value));
+  } else if (offset == reg::kSendReportAddr) {
+    target.set_credit_address(reg::Address::get(value));
+  } else if (offset == reg::kSendCreditForce) {
+    target.force_credits();
+  }
+}
+
+void SendLogic::write_engine(SdmaEngine& target, std::uint32_t offset, std::uint64_t value) {
+  if (offset == reg::kSendTail) {
+    target.set_tail(reg::send_status::Position::get(value));
+  } else if (offset == reg::kSendCtrl) {
+    target.restart(ring_entries(value));
+  } else if (offset == reg::kSendReportAddr) {
+    target.set_head_address(reg::Address::get(value));
+  } else if (offset == reg::kSendRingAddr) {
+    target.set_ring_address(reg::Address::get(value));
+  }
+}
+
+std::uint32_t SendLogic::write_pio(std::uint32_t address, ConstBytes bytes) {
+  namespace window = reg::pio_window;
+  const std::uint32_t relative = address - reg::kPioBase;
+  const std::uint32_t sender = window::context(relative);
+  const HaltCause cause = context(sender).write(window::Offset::get(relative),
+                                                window::StartOfPacket::get(relative) != 0, bytes);
+  if (cause != HaltCause::kNone) note_halt(sender, cause);
+  return sender;
+}
+
+void SendLogic::note_halt(std::uint32_t sender, HaltCause cause) {
+  ++counters_.halts;
+  events_.record(kHalts.at(static_cast<std::size_t>(cause) - 1), {sender});
+}
+
+bool SendLogic::has_work(std::uint32_t sender) {
+  if (!reg::is_engine(sender)) return context(sender).has_packet();
+  return engine(sender).has_packet() || engine(sender).has_descriptors();
+}
+
+std::uint32_t SendLogic::fetch(std::uint32_t sender) {
+  return reg::is_engine(sender) ? engine(sender).fetch() : 0;
+}
+
+std::optional<std::size_t> SendLogic::next_size(std::uint32_t sender) {
+  const auto size_in = [](auto& source) -> std::optional<std::size_t> {
+    if (!source.has_packet()) return std::nullopt;
+    return source.front().packet->size();
+  };
+  return reg::is_engine(sender) ? size_in(engine(sender)) : size_in(context(sender));
+}
+
+Outgoing SendLogic::take(std::uint32_t sender) {
+  const bool is_engine = reg::is_engine(sender);
+  const Refusal refusal =
+      check_send(is_engine ? engine(sender).front() : context(sender).front(), rules_[sender]);
+  if (refusal != Refusal::kNone) {
+    ++(refusal == Refusal::kLength ? counters_.bad_lengths : counters_.bad_headers);
+    events_.record(refusal_event(refusal), {sender});
+    if (is_engine) {
+      engine(sender).pop();
+    } else {
+      context(sender).halt(HaltCause::kDisallowedPacket);
+      note_halt(sender, HaltCause::kDisallowedPacket);
+    }
+    return {};
+  }
+
+  RawPacket raw = is_engine ? engine(sender).pop() : context(sender).pop();
+  apply_pbc(raw.pbc, *raw.packet);
+  raw.packet->sideband.source_nic = nic_;
+  if (!is_engine) raw.packet->sideband.source_context = sender;
+  const std::size_t wire_bytes = raw.packet->size() + kIcrcBytes;
+  ++counters_.packets;
+  counters_.dwords += wire_bytes / kDwordBytes;
+  counters_.flits += divide_up(wire_bytes, kFlitBytes);
+  return {std::move(raw.packet), CoreClocks{pbc::StaticRateControl::get(raw.pbc)}};
+}
+
+}  // namespace hfisim
