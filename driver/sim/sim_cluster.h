@@ -35,11 +35,13 @@ class SimHost {
 /// Everything here outlives the cluster.
 struct SimHooks {
   PacketPool* packets = nullptr;
-  WireTap* tap = nullptr;
+  WireTap* tap = nullptr;  ///< called as a packet enters the switch, a fixed time after it set out
   /// Where a NIC, by number, and its kernel driver report errors and drops.
   std::function<EventSink&(std::uint32_t nic)> nic_events;
   /// Called at the time given to set_alarm().
   std::function<void(Instant now)> on_alarm;
+  /// Gives a NIC its receive core. Without it, each has the model's.
+  std::function<std::unique_ptr<ReceiveCore>(std::uint32_t nic)> make_receive_core;
 };
 
 /// SystemC's kernel is global, so a process has one cluster at a time, and may have any number in
@@ -57,7 +59,7 @@ class SimCluster {
 
   /// Runs until pause() is called or nothing is left to happen, and may be called again. An
   /// exception from a program, a hook or the model ends the run and comes out here as it was
-  /// thrown.
+  /// thrown. When nothing is left, now() may have moved on to a deadline that was since replaced.
   void run();
   void pause();
   [[nodiscard]] Instant now() const;

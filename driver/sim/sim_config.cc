@@ -46,13 +46,13 @@ void declare_timing(Settings& keys, SimConfig& config) {
         "Time to cross the host bus one way. Assumed.");
   delay(keys, "sdma_start", config.nic.sdma_start,
         "Time from an idle SDMA engine's doorbell to its first data. Assumed.");
-  keys.clocks("receive_depth", config.receive_depth,
+  keys.clocks("receive_depth", config.receive.depth,
               "Core clocks that a packet spends in the receive pipeline. Assumed.")
       .range(1, kMostClocks);
-  keys.clocks("receive_interval", config.receive_interval,
+  keys.clocks("receive_interval", config.receive.interval,
               "Fewest core clocks between two packets in the receive pipeline. Assumed.")
       .range(1, kMostClocks);
-  keys.clocks("register_access", config.register_access,
+  keys.clocks("register_access", config.receive.access,
               "Core clocks that the receive side takes over a register access. Assumed.")
       .range(1, kMostClocks);
   rate(keys, "link_rate", config.fabric.link.bits_per_second,

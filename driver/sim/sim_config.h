@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "hfisim/base/settings.h"
+#include "hfisim/model/logic/receive/model_receive_core.h"
 #include "hfisim/model/systemc/timing.h"
 
 namespace hfisim {
@@ -27,10 +28,8 @@ struct SimConfig {
   HostCosts host;
   HfiTiming nic;
   SwitchConfig fabric;
-  // The model's receive core. A core that is given from outside keeps its own time.
-  CoreClocks receive_depth{12};
-  CoreClocks receive_interval{4};
-  CoreClocks register_access{2};
+  /// Of the model's receive core. One that is given from outside keeps its own time.
+  ReceiveCoreTiming receive;
 };
 
 void declare_timing(Settings& keys, SimConfig& config);

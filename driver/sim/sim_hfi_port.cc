@@ -1,0 +1,106 @@
+#include "hfisim/driver/sim/sim_hfi_port.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "hfisim/base/errors.h"
+
+namespace hfisim {
+
+SimHfiPort::SimHfiPort(SimCpu& cpu, SimNic& nic, const HfiConfig& config, const HostCosts& costs,
+                       PacketPool& packets)
+    : cpu_(cpu),
+      nic_(nic),
+      costs_(costs),
+      pio_rate_(costs.pio_bits_per_second),
+      packets_(packets),
+      memory_(mapped_bytes(config)),
+      context_(nic.open_context(*this, memory_.bytes())),
+      read_([this] { cpu_.nudge(); }) {}
+
+std::uint32_t SimHfiPort::user_address(std::uint32_t offset) const {
+  ensure(offset < reg::kUserStride, "a process reaches only its own register page");
+  return reg::user(info().context, offset);
+}
+
+std::uint64_t SimHfiPort::read_chip(std::uint32_t address) {
+  if (!Thread::can_wait()) return 0;
+  nic_.bus().begin_read(address, read_);
+  cpu_.wait_until([this] { return read_.is_done(); });
+  cpu_.settle_without_throwing();
+  return read_.value();
+}
+
+std::uint64_t SimHfiPort::read_register(std::uint32_t offset) {
+  cpu_.settle();
+  const std::uint64_t value = read_chip(user_address(offset));
+  SimCpu::leave_if_abandoned();
+  return value;
+}
+
+void SimHfiPort::write_register(std::uint32_t offset, std::uint64_t value) {
+  cpu_.settle_without_throwing();
+  nic_.bus().write(user_address(offset), value);
+}
+
+void SimHfiPort::write_pio(std::uint32_t block, std::uint64_t control, const Header& header,
+                           ConstBytes payload) {
+  const std::size_t total_bytes = pio::kBlockBytes + round_up(payload.size(), pio::kBlockBytes);
+  const Duration copying = pio_rate_.time_for(total_bytes);
+  cpu_.charge(copying);
+  cpu_.settle();
+
+  PacketPtr blocks = packets_.make(total_bytes);
+  const Bytes bytes = blocks->bytes();
+  store<std::uint64_t>(bytes.data(), control);
+  std::ranges::copy(header.bytes, bytes.begin() + pbc::kBytes);
+  std::fill(std::ranges::copy(payload, bytes.begin() + pio::kBlockBytes).out, bytes.end(), 0);
+
+  // The bus has been carrying the blocks while the CPU wrote them.
+  BusLane& lane = nic_.bus().lane();
+  lane.begin_burst(total_bytes, clock_now() - std::chrono::floor<CoreClocks>(copying));
+  const std::uint32_t ring_bytes = info().pio_credits * pio::kBlockBytes;
+  std::uint32_t offset = block * pio::kBlockBytes;
+  for (ConstBytes rest = bytes; !rest.empty();) {
+    const bool is_start = rest.size() == total_bytes;
+    const std::size_t length =
+        is_start ? pio::kBlockBytes : std::min<std::size_t>(rest.size(), ring_bytes - offset);
+    lane.add({Transfer::kBytes, reg::pio(info().context, offset, is_start), 0, rest.first(length)});
+    rest = rest.subspan(length);
+    offset = static_cast<std::uint32_t>((offset + length) % ring_bytes);
+  }
+  lane.keep_until_landed(std::move(blocks));
+}
+
+void SimHfiPort::reset_send_context() {
+  cpu_.charge(costs_.system_call);
+  cpu_.settle();
+  nic_.enter_kernel(*this);
+  context_.reset_send_context();
+}
+
+TidUpdate SimHfiPort::update_tids(Bytes pages, std::span<std::uint32_t> tidinfo) {
+  cpu_.charge(costs_.system_call);
+  cpu_.settle();
+  const TidUpdate update = context_.tids().update(pages, tidinfo);
+  cpu_.charge(costs_.tid_page * (update.length_bytes / kPageBytes));
+  return update;
+}
+
+int SimHfiPort::free_tids(std::span<const std::uint32_t> tidinfo) {
+  cpu_.charge(costs_.system_call);
+  cpu_.settle_without_throwing();
+  nic_.enter_kernel(*this);
+  return context_.tids().free(tidinfo);
+}
+
+int SimHfiPort::submit_sdma(std::span<const ConstBytes> vectors) {
+  cpu_.charge(costs_.system_call);
+  cpu_.settle();
+  const int error = nic_.kernel().submit_sdma(context_, vectors);
+  // The engine starts on the first packets while the kernel cuts the rest.
+  if (error == 0) cpu_.charge(costs_.sdma_packet * sdma::Packets::get(vectors[0].data()));
+  return error;
+}
+
+}  // namespace hfisim

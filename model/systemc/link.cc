@@ -1,0 +1,82 @@
+#include "hfisim/model/systemc/link.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "hfisim/base/errors.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::uint32_t kCreditBytes = 64;
+
+}  // namespace
+
+Link::Link(const char* name, const LinkTiming& timing, const LinkProtocol& protocol,
+           Receiver receiver, std::function<void()> on_clear_to_send)
+    : protocol_(protocol),
+      wire_(timing.bits_per_second),
+      latency_(whole_clocks(timing.latency)),
+      receiver_(std::move(receiver)),
+      on_clear_to_send_(std::move(on_clear_to_send)),
+      timer_(name, [this] { deliver_due(); }) {}
+
+void Link::set_buffer(std::uint32_t bytes) {
+  credits_ = buffer_credits_ = std::max(bytes / kCreditBytes, 1U);
+}
+
+void Link::set_up(bool up) {
+  is_up_ = up;
+  if (up) {
+    wake_sender();
+    return;
+  }
+  for (std::size_t index = 0; index < in_flight_.size(); ++index) in_flight_[index].lost = true;
+}
+
+std::uint32_t Link::credits_for(std::size_t bytes) const {
+  return static_cast<std::uint32_t>(
+      std::min<std::size_t>(divide_up(protocol_.wire_bytes(bytes), kCreditBytes), buffer_credits_));
+}
+
+std::optional<CoreClocks> Link::earliest_send(std::size_t bytes, CoreClocks now) {
+  while (!returns_.empty() && returns_.front().arrives <= now) credits_ += returns_.pop().credits;
+
+  const std::uint32_t needed = credits_for(bytes);
+  CoreClocks earliest = std::max(now, wire_.free_at());
+  std::uint32_t credits = credits_;
+  for (std::size_t index = 0; credits < needed && index < returns_.size(); ++index) {
+    credits += returns_[index].credits;
+    earliest = std::max(earliest, returns_[index].arrives);
+  }
+  sender_waits_ = !is_up_ || credits < needed;
+  return sender_waits_ ? std::nullopt : std::optional{earliest};
+}
+
+CoreClocks Link::send(PacketPtr packet, CoreClocks now) {
+  const std::uint32_t needed = credits_for(packet->size());
+  ensure(is_up_ && needed <= credits_, "a packet is sent only when the link can take it");
+  credits_ -= needed;
+  const CoreClocks end = wire_.book(protocol_.wire_bytes(packet->size()), now);
+  const CoreClocks arrives = now + latency_ + receiver_.cut_through.value_or(end - now);
+  if (in_flight_.empty()) timer_.ring_by(arrives);
+  in_flight_.push({.arrives = arrives, .packet = std::move(packet)});
+  return end;
+}
+
+void Link::release(std::size_t bytes, CoreClocks when) {
+  returns_.push({when + latency_, credits_for(bytes)});
+  wake_sender();
+}
+
+void Link::wake_sender() {
+  if (is_up_ && std::exchange(sender_waits_, false)) on_clear_to_send_();
+}
+
+void Link::deliver_due() {
+  InFlight oldest = in_flight_.pop();
+  if (!in_flight_.empty()) timer_.ring_by(in_flight_.front().arrives);
+  receiver_.deliver(std::move(oldest.packet), oldest.lost);
+}
+
+}  // namespace hfisim

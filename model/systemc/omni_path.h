@@ -1,0 +1,33 @@
+// How Omni-Path frames, routes and marks a packet. The NIC on switch port n has LID n + 1.
+#pragma once
+
+#include "hfisim/base/layout/header.h"
+#include "hfisim/model/systemc/link.h"
+
+namespace hfisim {
+
+class OmniPath final : public LinkProtocol {
+ public:
+  [[nodiscard]] std::size_t wire_bytes(std::size_t packet_bytes) const override {
+    return round_up(packet_bytes + kIcrcBytes, kFlitBytes);
+  }
+
+  [[nodiscard]] std::optional<std::uint32_t> route(const Packet& packet) const override {
+    if (packet.size() < lrh::Dlid::kEnd) return std::nullopt;
+    const std::uint32_t lid = lrh::Dlid::get(packet.bytes().data());
+    return lid == 0 ? std::nullopt : std::optional{lid - 1};
+  }
+
+  /// Neither CRC covers FECN.
+  bool mark(Packet& packet) const override {
+    std::uint8_t* header = packet.bytes().data();
+    if (packet.size() < bth::Fecn::kEnd || lrh::Lnh::get(header) != lrh::kLnhBth) return false;
+    bth::Fecn::set(header, 1);
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kFlitBytes = 8;
+};
+
+}  // namespace hfisim

@@ -1,0 +1,77 @@
+#include "hfisim/model/systemc/register_port.h"
+
+#include <array>
+#include <cstring>
+
+namespace hfisim {
+
+RegisterPort::RegisterPort(TargetSocket& socket, RegisterDevice& device)
+    : socket_(socket), device_(device) {
+  socket.bind(*this);
+}
+
+bool RegisterPort::begin(tlm::tlm_generic_payload& payload, bool is_blocking) {
+  const std::size_t length = payload.get_data_length();
+  tlm::tlm_response_status status =
+      device_.check(payload.get_address(), length, payload.is_write());
+  if (payload.get_byte_enable_ptr() != nullptr) status = tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
+  if (payload.get_streaming_width() < length) status = tlm::TLM_BURST_ERROR_RESPONSE;
+
+  const auto address = static_cast<std::uint32_t>(payload.get_address());
+  if (status == tlm::TLM_OK_RESPONSE && payload.is_read()) {
+    payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+    reads_.push({&payload, is_blocking});
+    device_.begin_read(address);
+    return false;
+  }
+  if (status == tlm::TLM_OK_RESPONSE && payload.is_write()) {
+    device_.write(address, {payload.get_data_ptr(), length});
+  }
+  payload.set_response_status(status);
+  return true;
+}
+
+void RegisterPort::answer(std::uint64_t value) {
+  const auto [payload, is_blocking] = reads_.pop();
+  std::array<std::uint8_t, sizeof value> bytes{};
+  store<std::uint64_t>(bytes.data(), value);
+  std::memcpy(payload->get_data_ptr(), bytes.data(), payload->get_data_length());
+  payload->set_response_status(tlm::TLM_OK_RESPONSE);
+  if (is_blocking) {
+    answered_.notify();
+  } else {
+    responses_.push(payload);
+    send_responses();
+  }
+}
+
+void RegisterPort::send_responses() {
+  while (!awaits_end_of_response_ && !responses_.empty()) {
+    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    sc_core::sc_time delay;
+    awaits_end_of_response_ =
+        socket_->nb_transport_bw(*responses_.pop(), phase, delay) == tlm::TLM_ACCEPTED;
+  }
+}
+
+void RegisterPort::b_transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+  if (delay != sc_core::SC_ZERO_TIME) sc_core::wait(delay);
+  delay = sc_core::SC_ZERO_TIME;
+  if (begin(payload, true)) return;
+  while (!payload.is_response_ok()) sc_core::wait(answered_);
+}
+
+tlm::tlm_sync_enum RegisterPort::nb_transport_fw(tlm::tlm_generic_payload& payload,
+                                                 tlm::tlm_phase& phase,
+                                                 sc_core::sc_time& /*delay*/) {
+  if (phase == tlm::END_RESP) {
+    awaits_end_of_response_ = false;
+    send_responses();
+    return tlm::TLM_COMPLETED;
+  }
+  if (begin(payload, false)) return tlm::TLM_COMPLETED;
+  phase = tlm::END_REQ;
+  return tlm::TLM_UPDATED;
+}
+
+}  // namespace hfisim

@@ -1,0 +1,59 @@
+// One life of the SystemC kernel. The standard has no restart, so this class alone reaches past it
+// and gives each simulation a context of its own. A platform with its own sc_main needs none.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+
+#include "hfisim/base/time.h"
+
+namespace sc_core {
+class sc_event;
+}
+
+namespace hfisim {
+
+/// SystemC's time.
+[[nodiscard]] Instant simulated_now();
+/// The first edge of the core clock that is not in the past.
+[[nodiscard]] inline CoreClocks clock_now() {
+  return std::chrono::ceil<CoreClocks>(simulated_now().time_since_epoch());
+}
+
+/// Make it before its modules, call end() while they still exist, and destroy it after them.
+class Simulation {
+ public:
+  /// Throws std::logic_error if the process already has one.
+  Simulation();
+  ~Simulation();
+  Simulation(const Simulation&) = delete;
+  Simulation& operator=(const Simulation&) = delete;
+
+  /// Runs until pause() or until nothing is pending. An exception from a Timer or a Thread ends the
+  /// simulation, and comes out here as it was thrown.
+  void run();
+  void pause() const;
+  /// Lets every Thread return, which is the only way to free its stack. No Timer rings again.
+  void end() noexcept;
+
+  // For Timer and Thread. Each also works where there is no Simulation.
+
+  static void call_guarded(const std::function<void()>& body);
+  [[nodiscard]] static bool has_ended();
+  /// Whether the calling process is running destructors on behalf of an exception.
+  [[nodiscard]] static bool is_unwinding();
+  /// Notified by end(); null where there is no Simulation.
+  [[nodiscard]] static sc_core::sc_event* ending();
+
+ private:
+  struct Kernel;
+
+  std::unique_ptr<Kernel> kernel_;
+  bool running_ = false;
+  bool ended_ = false;
+  int uncaught_outside_ = 0;
+  std::exception_ptr failure_;
+};
+
+}  // namespace hfisim
