@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(hfisim LANGUAGES CXX)
 
+option(HFISIM_PYTHON "Build the Python extension" OFF)
 option(HFISIM_TESTS "Configure the tests and benchmarks" OFF)
 option(HFISIM_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -21,7 +22,11 @@ hfisim_part(driver/kernel USES hfisim::driver_api hfisim::model_logic)
 hfisim_part(driver/sim USES hfisim::driver_kernel hfisim::model_systemc)
 hfisim_part(host/common USES hfisim::driver_api)
 hfisim_part(host/psm USES hfisim::host_common)
+hfisim_part(scenarios/engine USES hfisim::driver_sim hfisim::host_common PRIVATE hfisim::host_psm)
 
+if(HFISIM_PYTHON)
+  add_subdirectory(python)
+endif()
 if(HFISIM_TESTS)
   enable_testing()
   add_subdirectory(tests)

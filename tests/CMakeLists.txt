@@ -31,3 +31,8 @@ hfisim_tests(driver/kernel hfisim::driver_kernel)
 hfisim_tests(driver/sim hfisim::driver_sim)
 hfisim_tests(host/common hfisim::host_common)
 hfisim_tests(host/psm hfisim::host_psm hfisim::driver_kernel)
+hfisim_tests(scenarios/engine hfisim::scenarios_engine)
+
+add_executable(ns3_peer EXCLUDE_FROM_ALL bench/ns3_peer.cc)
+target_link_libraries(ns3_peer PRIVATE ns3-core ns3-network ns3-internet ns3-point-to-point
+                                       ns3-applications ns3-traffic-control)

@@ -1,0 +1,14 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_native NO_EXTRAS bindings/module.cc bindings/convert.cc)
+target_compile_options(_native PRIVATE ${HFISIM_WARNINGS} -O1)
+target_link_libraries(_native PRIVATE hfisim::scenarios_engine)
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION hfisim)
+else()
+  # Beside the Python sources, where the editable install of scripts/setup finds it.
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                                           ${CMAKE_CURRENT_SOURCE_DIR}/hfisim)
+endif()

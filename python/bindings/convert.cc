@@ -1,0 +1,123 @@
+#include "convert.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace hfisim {
+namespace {
+
+constexpr int kDeepestNesting = 8;
+
+Value to_value(py::handle object, const std::string& path, int depth);
+
+std::string to_text(py::handle text) {
+  return text.attr("encode")("utf-8", "backslashreplace").cast<std::string>();
+}
+
+Table to_table(const py::dict& dict, const std::string& prefix, int depth) {
+  Table table;
+  for (const auto& [key, value] : dict) {
+    const std::string name = to_text(py::str(key));
+    table.push_back({name, to_value(value, prefix + name, depth + 1)});
+  }
+  return table;
+}
+
+Value to_integer(py::handle object, const std::string& path) {
+  const py::int_ number = object.attr("__index__")();
+  const auto bits = number.attr("bit_length")().cast<std::uint64_t>();
+  if (bits > 64) throw InputError(fmt::format("{}: the number is out of range", path));
+  if (bits == 64) return {to_text(py::str(py::handle(number)))};
+  return {number.cast<std::int64_t>()};
+}
+
+Value to_value(py::handle object, const std::string& path, int depth) {
+  if (depth > kDeepestNesting) throw InputError(fmt::format("{}: nested too deeply", path));
+  if (py::isinstance<py::bool_>(object)) return {object.cast<bool>()};
+  if (py::isinstance<py::float_>(object)) return {object.cast<double>()};
+  if (py::isinstance<py::str>(object)) return {to_text(object)};
+  if (py::isinstance<py::dict>(object)) {
+    return {to_table(py::reinterpret_borrow<py::dict>(object), path + ".", depth)};
+  }
+  if (py::isinstance<py::list>(object)) {
+    List list;
+    for (const py::handle item : object) {
+      list.push_back(to_value(item, fmt::format("{}[{}]", path, list.size()), depth + 1));
+    }
+    return {std::move(list)};
+  }
+  if (py::hasattr(object, "__index__")) return to_integer(object, path);
+  throw InputError(fmt::format("{}: no key takes a value of type {}", path,
+                               to_text(py::type::handle_of(object).attr("__name__"))));
+}
+
+py::object to_python(const Value& value);
+
+struct ToPython {
+  py::object operator()(const List& list) const {
+    py::list items;
+    for (const Value& item : list) items.append(to_python(item));
+    return items;
+  }
+  py::object operator()(const Table& table) const {
+    py::dict members;
+    for (const Member& member : table) members[py::str(member.key)] = to_python(member.value);
+    return members;
+  }
+  py::object operator()(const auto& scalar) const { return py::cast(scalar); }
+};
+
+py::object to_python(const Value& value) { return std::visit(ToPython{}, value.data); }
+
+template <class T>
+py::list to_list(const std::vector<T>& items) {
+  py::list list;
+  for (const T& item : items) list.append(item);
+  return list;
+}
+
+}  // namespace
+
+Table to_table(const py::dict& table) { return to_table(table, "", 0); }
+
+py::dict to_python(const NamedValues& values) {
+  py::dict dict;
+  for (const auto& [name, value] : values) dict[py::str(name)] = value;
+  return dict;
+}
+
+py::dict to_python(const Result& result) {
+  constexpr std::array kVerdicts{"pass", "fail", "skip"};
+  py::dict dict("verdict"_a = kVerdicts.at(static_cast<std::size_t>(result.verdict)),
+                "failure"_a = py::none(), "digest"_a = py::none(),
+                "time_ns"_a = std::chrono::round<std::chrono::nanoseconds>(result.time).count(),
+                "cpu_s"_a = result.cpu_seconds, "packets"_a = result.packets,
+                "bytes_verified"_a = result.bytes_verified,
+                "fired"_a = to_list(result.faults_fired), "counters"_a = to_python(result.counters),
+                "emulated"_a = to_list(result.emulated), "story"_a = to_list(result.story));
+  if (result.failure)
+    dict["failure"] = py::make_tuple(result.failure->check, result.failure->message);
+  if (result.digest) dict["digest"] = fmt::format("{:016x}", *result.digest);
+  return dict;
+}
+
+py::dict to_python(const TableSchema& table) {
+  py::list keys;
+  for (const KeySchema& key : table.keys) {
+    keys.append(py::dict("name"_a = key.name, "unit"_a = key.unit, "meaning"_a = key.meaning,
+                         "accepted"_a = key.accepted,
+                         "initial"_a = key.initial ? to_python(*key.initial) : py::none(),
+                         "default_note"_a = key.default_note, "is_list"_a = key.is_list,
+                         "is_required"_a = key.is_required, "takes_any"_a = key.takes_any));
+  }
+  return py::dict("kind"_a = table.kind, "variant"_a = table.variant, "meaning"_a = table.meaning,
+                  "selects_packets"_a = table.selects_packets, "keys"_a = keys);
+}
+
+}  // namespace hfisim

@@ -1,0 +1,19 @@
+// Plain data between Python and the engine. No engine object ever crosses.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include "hfisim/scenarios/engine/input/value.h"
+#include "hfisim/scenarios/engine/run/result.h"
+#include "hfisim/scenarios/engine/scenario/schema.h"
+
+namespace hfisim {
+
+/// Throws InputError for a value that no scenario key can take.
+Table to_table(const pybind11::dict& table);
+
+pybind11::dict to_python(const NamedValues& values);
+pybind11::dict to_python(const Result& result);
+pybind11::dict to_python(const TableSchema& table);
+
+}  // namespace hfisim

@@ -1,0 +1,85 @@
+// hfisim._native: private to the package, and described by _native.pyi.
+#include <fmt/core.h>
+#include <pybind11/pybind11.h>
+
+#include "convert.h"
+#include "hfisim/base/errors.h"
+#include "hfisim/base/layout/decode.h"
+#include "hfisim/scenarios/engine/bench/backends.h"
+#include "hfisim/scenarios/engine/input/hex.h"
+#include "hfisim/scenarios/engine/input/names.h"
+
+namespace py = pybind11;
+
+namespace hfisim {
+namespace {
+
+void raise_pending_signal() {
+  const py::gil_scoped_acquire python;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+py::dict run(const py::dict& table, const std::string& backend) {
+  const Scenario scenario = read_scenario(to_table(table));
+  Result result;
+  {
+    const py::gil_scoped_release other_threads_go_on;
+    result = run_scenario(scenario, backend, {.check_interrupt = raise_pending_signal});
+  }
+  py::dict dict = to_python(result);
+  dict["backend"] = backend_name(backend);
+  dict["seed"] = scenario.seed;
+  return dict;
+}
+
+py::list schema() {
+  py::list tables;
+  for (const TableSchema& table : scenario_schema()) tables.append(to_python(table));
+  return tables;
+}
+
+py::tuple decode_header(const std::string& hex) {
+  const std::vector<std::uint8_t> bytes = parse_hex(hex);
+  if (bytes.size() < kHeaderBytes) {
+    throw InputError(
+        fmt::format("a header has {} bytes, and this is {}", kHeaderBytes, bytes.size()));
+  }
+  const PacketDecoder& decoder = *Scenario().protocol().decoder;
+  return py::make_tuple(decoder.summary(bytes), to_python(decoder.fields(bytes)));
+}
+
+std::string suggest_name(const std::string& typed, const py::list& names) {
+  std::vector<std::string_view> views;
+  for (const py::handle name : names) views.push_back(name.cast<std::string_view>());
+  return suggest(typed, views);
+}
+
+}  // namespace
+}  // namespace hfisim
+
+PYBIND11_MODULE(_native, module) {
+  using namespace hfisim;
+  const py::module_ errors = py::module_::import("hfisim._errors");
+  static const py::handle input_error = py::object(errors.attr("InputError")).release();
+  static const py::handle unavailable =
+      py::object(errors.attr("BackendUnavailableError")).release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const InputError& error) {
+      py::set_error(input_error, error.what());
+    } catch (const BackendUnavailable& error) {
+      py::set_error(unavailable, error.what());
+    }
+  });
+
+  module.def("validate", [](const py::dict& table) { (void)read_scenario(to_table(table)); });
+  module.def("run", &run);
+  module.def("backend_name", [](const std::string& typed) { return backend_name(typed); });
+  module.def("schema", &schema);
+  module.def("suggest", &suggest_name);
+  module.def("decode_rhf", [](std::uint64_t word) { return to_python(decode_rhf(word)); });
+  module.def("decode_tidflow", [](std::uint64_t word) { return to_python(decode_tidflow(word)); });
+  module.def("decode_header", &decode_header);
+}

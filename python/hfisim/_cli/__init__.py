@@ -1,0 +1,59 @@
+"""The `hfisim` command."""
+
+import sys
+from typing import Annotated, NoReturn
+
+import typer
+
+from hfisim._cli.browse import list_scenarios, show
+from hfisim._cli.common import ExitStatus
+from hfisim._cli.decode import decode
+from hfisim._cli.run import run
+from hfisim._errors import BackendUnavailableError, InputError
+
+app = typer.Typer(
+    help="Run real host protocol code against a simulated NIC, and break things on purpose.",
+    epilog="Exit status: 0 all passed, 1 a run failed, 2 bad input, 3 backend not available.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run)
+app.command("list")(list_scenarios)
+app.command()(show)
+app.command()(decode)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version  # only here, since it is slow to import
+
+        typer.echo(f"hfisim {version('hfisim')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _stop(cause: object, status: ExitStatus) -> NoReturn:
+    typer.echo(f"hfisim: {cause}", err=True)
+    sys.exit(status)
+
+
+def main() -> None:
+    """Run the command line, and turn the user's mistakes into messages."""
+    try:
+        app()
+    except InputError as error:
+        _stop(error, ExitStatus.BAD_INPUT)
+    except BackendUnavailableError as error:
+        _stop(error, ExitStatus.UNAVAILABLE)
+    except MemoryError:
+        _stop("the scenario needs more memory than this process may have", ExitStatus.BAD_INPUT)

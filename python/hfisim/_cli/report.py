@@ -1,0 +1,65 @@
+"""Results as text for a terminal."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import typer
+
+from hfisim._result import Result
+
+_COLOURS = {"pass": typer.colors.GREEN, "fail": typer.colors.RED, "skip": typer.colors.YELLOW}
+
+
+def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
+    for unit in units[:-1]:
+        if amount < step:
+            return f"{amount:.4g} {unit}"
+        amount /= step
+    return f"{amount:.4g} {units[-1]}"
+
+
+def _figures(result: Result) -> str:
+    size = _scaled(result.bytes_verified, 1024, ("B", "KiB", "MiB", "GiB"))
+    time = _scaled(result.time_ns, 1000, ("ns", "us", "ms", "s"))
+    return f"{size} verified, {result.packets} packets, {time}"
+
+
+def _verdict(result: Result) -> str:
+    return typer.style(result.verdict.upper(), fg=_COLOURS[result.verdict], bold=True)
+
+
+def _cause(result: Result) -> Iterator[str]:
+    if result.failure is None:
+        return
+    first, *rest = result.failure.message.splitlines()
+    yield f"      {result.failure.check}: {first}"
+    yield from (f"        {line}" for line in rest)
+    if result.verdict == "fail":
+        backend = [] if result.backend == "model" else ["--backend", result.backend]
+        command = ["hfisim", "run", result.scenario, *backend, "--seed", str(result.seed)]
+        yield f"      replay: {shlex.join(command)}"
+
+
+def in_full(result: Result, description: str) -> Iterator[str]:
+    """A lone run: its story, then its verdict."""
+    title = typer.style(result.scenario, bold=True)
+    yield f"{title}: {description}" if description else title
+    if result.story:
+        yield from ("", *(f"  {line}" for line in result.story), "")
+    digest = f", digest {result.digest}" if result.digest else ""
+    yield f"{_verdict(result)}  {_figures(result)} ({result.backend}, seed {result.seed}{digest})"
+    yield from _cause(result)
+
+
+def in_brief(result: Result, name_width: int) -> Iterator[str]:
+    """One run of several."""
+    yield f"{_verdict(result)}  {result.scenario:{name_width}}  {_figures(result)}"
+    yield from _cause(result)
+
+
+def tally(results: Sequence[Result]) -> str:
+    """The closing line of several runs."""
+    verdicts = Counter(result.verdict for result in results)
+    skipped = f", {verdicts['skip']} skipped" if verdicts["skip"] else ""
+    return f"{verdicts['pass']} passed, {verdicts['fail']} failed{skipped}"

@@ -1,0 +1,13 @@
+"""The exceptions that the package raises. A run that fails is a result, not an exception."""
+
+
+class InputError(ValueError):
+    """A scenario, file or argument is wrong. The message names the key and the cause."""
+
+    __module__ = "hfisim"
+
+
+class BackendUnavailableError(RuntimeError):
+    """The backend cannot run anything on this machine. The message says what it lacks."""
+
+    __module__ = "hfisim"

@@ -1,0 +1,363 @@
+"""The keys of a scenario, as typed classes.
+
+Written by scripts/generate_keys.py from the declarations in C++. Do not edit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+FORMAT = 1
+
+
+@dataclass(kw_only=True)
+class TopKeys:
+    """The keys outside any table."""
+
+    description: str = ""
+    """What the scenario shows, in one line."""
+    protocol: str = "psm"
+    """The host stack."""
+    nodes: int | None = None
+    """How many nodes there are, numbered from 0. Default: as many as the traffic names."""
+    seed: int = 1
+    """Decides every random choice."""
+    watchdog: str | None = None
+    """How long the nodes may go on sending packets without getting any further. Default: 60s times
+    `timer_scale`."""
+
+
+@dataclass(kw_only=True)
+class Nic:
+    """The NICs, as their kernel driver sets them up."""
+
+    kind: str | None = None
+    """The device. Default: `"hfi"`."""
+    nodes_per_nic: int | None = None
+    """Consecutive nodes that share a NIC and its counters, each with a context of its own. Default:
+    `1`."""
+    mtu: int | str | None = None
+    """The largest payload of a packet. Default: `"10KiB"`."""
+    header_queue_entries: int | None = None
+    """Entries in a context's header queue. One always stays empty. Default: `2048`."""
+    header_queue_mode: str | None = None
+    """Whether the host finds new entries by RcvSeq or by a copy of the tail in memory. Default:
+    `"sequence"`."""
+    header_entry_size: int | str | None = None
+    """The size of a header queue entry. Default: `128`."""
+    eager_buffers: int | None = None
+    """Buffers in a context's eager ring. Default: `32`."""
+    eager_buffer_size: int | str | None = None
+    """The size of an eager buffer, which must be at least the MTU. Default: `"256KiB"`."""
+    one_packet_per_buffer: bool | None = None
+    """Gives each eager payload a buffer to itself. Default: `false`."""
+    expected_entries: int | None = None
+    """RcvArray entries that a context has for expected receives. Default: `2048`."""
+    page_runs: int | Sequence[int] | None = None
+    """Lengths, in 4 KiB pages, of the physically contiguous runs in a registered buffer. The list
+    repeats from the start of each registration. Default: `[16]`."""
+    pio_credits: int | None = None
+    """Blocks of 64 bytes in a context's PIO ring. Default: `320`."""
+    sdma: bool | None = None
+    """Offers SDMA. Without it every packet goes by PIO. Default: `true`."""
+    sdma_ring_entries: int | None = None
+    """Slots in a context's SDMA completion ring. Default: `128`."""
+    extended_psn: bool | None = None
+    """Gives the PSN 31 bits rather than 24. Default: `true`."""
+    header_suppression: bool | None = None
+    """Lets the host ask the NIC to withhold the headers of in-order expected packets. Default:
+    `true`."""
+    ecc_erratum: bool | None = None
+    """Models the erratum that hides an ECC error in a suppressed payload of up to 32 bytes.
+    Default: `false`."""
+
+
+@dataclass(kw_only=True)
+class Host:
+    """The host stack."""
+
+    timer_scale: float | None = None
+    """Multiplies every protocol timeout. Default: `1.0`."""
+    initial_psn: int | None = None
+    """The first PSN of both go-back-N flows, both ways. Tidflows always start at 0. Default:
+    `0`."""
+    window: int | str | None = None
+    """The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`."""
+    retry_limit: int | None = None
+    """Unanswered probes of one flow in a row, after which the peer is unreachable. Default:
+    `100`."""
+    expected_tid: bool | None = None
+    """Receive long messages by expected TID. If false, they come as LONG_DATA. Default: `true`."""
+    flow_credits: int | None = None
+    """Packets that a flow may have unacknowledged before it stops sending. Default: `64`."""
+
+
+@dataclass(kw_only=True)
+class Switch:
+    """The simulated switch."""
+
+    buffer: int | str | None = None
+    """The buffer of each input port. A NIC waits while its port's buffer is full. Default:
+    `"128KiB"`."""
+    fecn_threshold: int | str | None = None
+    """A packet is marked with FECN if more than this already waits for its output port. Default:
+    `"32KiB"`."""
+
+
+@dataclass(kw_only=True)
+class Timing:
+    """The delays and rates of the simulation."""
+
+    host_post: str | None = None
+    """CPU time to take one send or receive from the application. Assumed. Default: `"100ns"`."""
+    host_poll: str | None = None
+    """CPU time of one look for new packets. Assumed. Default: `"20ns"`."""
+    host_receive: str | None = None
+    """CPU time to handle one packet's header. Assumed. Default: `"80ns"`."""
+    host_send: str | None = None
+    """CPU time to build one packet's header. Assumed. Default: `"80ns"`."""
+    host_match: str | None = None
+    """CPU time of one search of the matching queues. Assumed. Default: `"30ns"`."""
+    host_copy_rate: str | None = None
+    """How fast the CPU copies within memory. Assumed. Default: `"96Gb/s"`."""
+    pio_copy_rate: str | None = None
+    """How fast the CPU writes PIO blocks. Assumed. Default: `"80Gb/s"`."""
+    system_call: str | None = None
+    """CPU time to enter and leave the kernel, for a TID or SDMA call. Assumed. Default:
+    `"400ns"`."""
+    tid_page: str | None = None
+    """CPU time to register one page for expected receive. Assumed. Default: `"30ns"`."""
+    sdma_packet: str | None = None
+    """CPU time for the kernel to cut one packet from an SDMA request. Assumed. Default:
+    `"50ns"`."""
+    bus_rate: str | None = None
+    """Data rate of the host bus each way, after its own packet overhead. Assumed. Default:
+    `"115200Mb/s"`."""
+    bus_latency: str | None = None
+    """Time to cross the host bus one way. Assumed. Default: `"250ns"`."""
+    sdma_start: str | None = None
+    """Time from an idle SDMA engine's doorbell to its first data. Assumed. Default: `"1us"`."""
+    receive_depth: int | None = None
+    """Core clocks that a packet spends in the receive pipeline. Assumed. Default: `8`."""
+    receive_interval: int | None = None
+    """Fewest core clocks between two packets in the receive pipeline. Assumed. Default: `5`."""
+    register_access: int | None = None
+    """Core clocks that the receive side takes over a register access. Assumed. Default: `4`."""
+    link_rate: str | None = None
+    """Data rate of each link, each way. Sourced. Default: `"100Gb/s"`."""
+    link_latency: str | None = None
+    """Time to cross one link, with the link layers at both ends. Assumed. Default: `"50ns"`."""
+    switch_latency: str | None = None
+    """Time for the start of a packet to cross an idle switch. Sourced. Default: `"105ns"`."""
+
+
+@dataclass(kw_only=True)
+class Traffic:
+    """Any traffic entry."""
+
+    op: ClassVar[str]
+    src: int
+    """The node that sends."""
+    dst: int
+    """The node that receives."""
+    size: int | str
+    """The length of each message."""
+    count: int = 1
+    """How many messages, or round trips."""
+    outstanding: int = 64
+    """The most sends of this entry in flight at once."""
+    at: str = "0us"
+    """When sending starts, counted from when all nodes are connected."""
+    recv_at: str = "0us"
+    """When the receives are posted. A later time makes the messages unexpected."""
+    recv_size: int | str | None = None
+    """The length of each receive buffer. Default: `size`."""
+    recv_offset: int | str = 0
+    """How far past a page boundary each receive buffer starts."""
+    segments: int = 1
+    """The buffers that each side's data is scattered over, unevenly."""
+    tag: int | None = None
+    """The tag that the messages carry. Default: unique to this entry."""
+    recv_tag: int | str | None = None
+    """The tag that the receives ask for. Default: `tag`."""
+    recv_src: int | str | None = None
+    """The sender that the receives ask for. Default: `src`."""
+    sync: bool = False
+    """A send completes only once a receive has matched it."""
+    status: str | None = None
+    """What each operation must end in. `truncated` describes the receive, whose send ends ok.
+    `unreachable` describes the send, whose receive need not end. Default: truncated if the
+    message is longer than its buffer, else ok."""
+
+
+@dataclass(kw_only=True)
+class Message(Traffic):
+    """Messages from `src` to `dst`."""
+
+    op = "message"
+
+
+@dataclass(kw_only=True)
+class PingPong(Traffic):
+    """Round trips from `src` to `dst` and back, one at a time."""
+
+    op = "pingpong"
+
+
+@dataclass(kw_only=True)
+class Fault:
+    """Any fault rule."""
+
+    do: ClassVar[str]
+    optional: bool = False
+    """The run may pass even if this fault never fires."""
+
+
+@dataclass(kw_only=True)
+class WireFault(Fault):
+    """A rule that selects packets."""
+
+    src: int | None = None
+    """Selects packets from this node."""
+    dst: int | None = None
+    """Selects packets to this node."""
+    opcode: str | Sequence[str] | None = None
+    """Selects these opcodes."""
+    flow: int | None = None
+    """The tidflow of an EXPTID packet. Otherwise 0 for the PIO flow, 1 for the DMA flow, and 2 for
+    a control packet about a tidflow."""
+    psn: int | None = None
+    """The PSN of a go-back-N data packet."""
+    sequence: int | None = None
+    """The sequence of an EXPTID packet in its window."""
+    generation: int | None = None
+    """The generation of an EXPTID packet."""
+    attempt: int | None = None
+    """Selects a packet's first sending (1), its first resend (2), and so on."""
+    after: str | None = None
+    """Selects packets from this time on."""
+    until: str | None = None
+    """Selects packets before this time."""
+    nth: int | Sequence[int] | None = None
+    """Fires on these of the selected packets, counted from 1."""
+    every: int | None = None
+    """Fires on every Nth selected packet."""
+    probability: float | None = None
+    """Fires on each selected packet with this probability."""
+
+
+@dataclass(kw_only=True)
+class Drop(WireFault):
+    """Loses the packet."""
+
+    do = "drop"
+
+
+@dataclass(kw_only=True)
+class Delay(WireFault):
+    """Holds the packet back, so that later ones overtake it."""
+
+    do = "delay"
+    by: str
+    """How long the packet is held."""
+
+
+@dataclass(kw_only=True)
+class Duplicate(WireFault):
+    """Sends a copy of the packet, as the other rules left it. No rule selects the copy."""
+
+    do = "duplicate"
+    by: str = "0us"
+    """How long after the packet its copy follows."""
+
+
+@dataclass(kw_only=True)
+class Corrupt(WireFault):
+    """Changes one byte. A packet too short to have that byte is not selected."""
+
+    do = "corrupt"
+    offset: int | str | None = None
+    """The byte's place in the payload. Default: a seeded choice; in the header if there is no
+    payload."""
+    header_offset: int | str | None = None
+    """The byte's place in the header."""
+    undetected: bool = False
+    """Also repairs the CRCs, so that no NIC notices."""
+
+
+@dataclass(kw_only=True)
+class Truncate(WireFault):
+    """Cuts the payload short, while the header still claims all of it."""
+
+    do = "truncate"
+    to: int | str
+    """The payload bytes that are kept. A packet with no more is not selected."""
+
+
+@dataclass(kw_only=True)
+class Mark(WireFault):
+    """Sets FECN."""
+
+    do = "mark"
+
+
+@dataclass(kw_only=True)
+class Flag(WireFault):
+    """Causes the errors that these RHF flags report."""
+
+    do = "flag"
+    rhf: str | Sequence[str]
+    """The errors. ICRC, ECC, DC and DCUN also change a byte of any payload."""
+
+
+@dataclass(kw_only=True)
+class Stall(Fault):
+    """Stops one unit of a node for a while."""
+
+    do = "stall"
+    node: int
+    """The node."""
+    at: str = "0us"
+    """When it happens, counted from when all nodes are connected."""
+    duration: str
+    """How long it lasts."""
+    unit: str
+    """What stops. A stalled host neither polls, posts nor runs timers; its NIC goes on."""
+
+
+@dataclass(kw_only=True)
+class LinkDown(Fault):
+    """Loses the packets on their way to or from a node's NIC. Its unsent ones wait."""
+
+    do = "link_down"
+    node: int
+    """The node."""
+    at: str = "0us"
+    """When it happens, counted from when all nodes are connected."""
+    duration: str
+    """How long it lasts."""
+
+
+@dataclass(kw_only=True)
+class Inject(Fault):
+    """Delivers a hand-made packet."""
+
+    do = "inject"
+    dst: int
+    """The node that it is sent to."""
+    hex: str
+    """The header and payload, as hexadecimal bytes."""
+    src: int | None = None
+    """The node that it seems to come from. Default: the first peer of `dst`."""
+    at: str = "0us"
+    """When it happens, counted from when all nodes are connected."""
+    raw: bool = False
+    """Fills in nothing, and takes the last four bytes as the ICRC. Otherwise the CRCs, LIDs,
+    context, job key and connection index are filled in."""
+
+
+TRAFFIC: dict[str, type[Traffic]] = {kind.op: kind for kind in (Message, PingPong)}
+FAULTS: dict[str, type[Fault]] = {
+    kind.do: kind
+    for kind in (Drop, Delay, Duplicate, Corrupt, Truncate, Mark, Flag, Stall, LinkDown, Inject)
+}

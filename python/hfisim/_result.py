@@ -1,0 +1,54 @@
+"""What a run found."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a run failed, or why it was skipped."""
+
+    check: str
+    """The checker that objected, such as "data", "watchdog", "fault" or "expect"."""
+    message: str
+
+
+@dataclass(frozen=True)
+class FaultReport:
+    """What one fault rule did."""
+
+    do: str
+    fired: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One run. The names are those of `hfisim run --json`, which has all but `story`."""
+
+    scenario: str
+    backend: str
+    seed: int
+    verdict: Literal["pass", "fail", "skip"]
+    failure: Failure | None
+    digest: str | None
+    """A hash of every packet and completion with its time. Equal runs have equal digests."""
+    time_ns: int
+    """From when all nodes were connected to the last completion."""
+    cpu_s: float
+    packets: int
+    """Sent by all nodes, including those that a fault then dropped."""
+    bytes_verified: int
+    """Payload bytes compared at the receivers."""
+    faults: list[FaultReport]
+    """One for each rule, in order."""
+    counters: dict[str, int] = field(repr=False)
+    """By a name such as "node0.host.nak_recv"."""
+    emulated: list[str]
+    """The NIC functions that software did on this backend."""
+    story: list[str] = field(repr=False)
+    """What went wrong and how it recovered, for people to read. Its wording may change."""
+
+    @property
+    def passed(self) -> bool:
+        """Whether the verdict is "pass". A skipped run has not passed."""
+        return self.verdict == "pass"

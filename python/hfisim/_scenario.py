@@ -1,0 +1,100 @@
+"""The scenario object, and its conversion to and from the tables of a TOML file."""
+
+import dataclasses
+import os
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hfisim import _native
+from hfisim._keys import FAULTS, FORMAT, TRAFFIC, Fault, Host, Nic, Switch, Timing, TopKeys, Traffic
+
+Table = dict[str, Any]
+
+_SETTINGS = {"nic": Nic, "host": Host, "switch": Switch, "timing": Timing}
+
+
+@dataclass(kw_only=True)
+class Scenario(TopKeys):
+    """What to run, what to break, and what must hold at the end.
+
+    The names are those of a scenario file, except that its `[[fault]]` tables are `faults`.
+    """
+
+    nic: Nic = field(default_factory=Nic)
+    host: Host = field(default_factory=Host)
+    switch: Switch = field(default_factory=Switch)
+    timing: Timing = field(default_factory=Timing)
+    traffic: list[Traffic] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    expect: dict[str, int | Mapping[str, int]] = field(default_factory=dict)
+    """By counter, such as "node1.nic.RxTidFLSMs": its value, or "min", "max" or both."""
+    name: str = field(default="", compare=False)
+    """What results call it. `load` sets it, and `save` leaves it out."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a scenario file. An invalid scenario raises InputError and writes nothing."""
+        import tomlkit  # only here, since it is slow to import
+
+        table = to_table(self)
+        _native.validate(table)
+        for counter, bounds in table.get("expect", {}).items():
+            if isinstance(bounds, dict):
+                table["expect"][counter] = tomlkit.inline_table()
+                table["expect"][counter].update(bounds)
+        Path(path).write_bytes(tomlkit.dumps(table).encode())
+
+
+def _plain(value: Any) -> Any:
+    """The value as dicts, lists and scalars, without the fields that are at their defaults."""
+    if isinstance(value, str | int | float | bytes):
+        return value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        table = {kind: getattr(value, kind) for kind in ("op", "do") if hasattr(value, kind)}
+        for key in dataclasses.fields(value):
+            given = getattr(value, key.name)
+            if given is not None and (given != key.default or type(given) is not type(key.default)):
+                table[key.name] = _plain(given)
+        return table
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, Collection):
+        return [_plain(item) for item in value]
+    return value
+
+
+def to_table(scenario: Scenario) -> Table:
+    """The scenario as a file would hold it."""
+    return {"format": FORMAT} | {
+        "fault" if key == "faults" else key: value
+        for key, value in _plain(scenario).items()
+        if key != "name" and value not in ({}, [])
+    }
+
+
+def _dotted(table: Table, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and not value.keys() <= {"min", "max"}:
+            yield from _dotted(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _entries(tables: list[Table], kind_key: str, classes: Mapping[str, Any]) -> list[Any]:
+    default_kind = next(iter(classes))
+    return [classes[keys.pop(kind_key, default_kind).strip().lower()](**keys) for keys in tables]
+
+
+def from_table(table: Table, name: str) -> Scenario:
+    """Take a file's tables apart into a scenario. Raises InputError."""
+    _native.validate(table)
+    table.pop("format", None)
+    return Scenario(
+        name=name,
+        traffic=_entries(table.pop("traffic", []), "op", TRAFFIC),
+        faults=_entries(table.pop("fault", []), "do", FAULTS),
+        expect=dict(_dotted(table.pop("expect", {}))),
+        **{key: settings(**table.pop(key, {})) for key, settings in _SETTINGS.items()},
+        **table,
+    )

@@ -1,0 +1,204 @@
+#include "hfisim/scenarios/engine/faults/fault_injector.h"
+
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/scenarios/engine/faults/damage.h"
+#include "hfisim/scenarios/engine/input/names.h"
+#include "hfisim/scenarios/engine/input/quantity.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::size_t kMostUnfiredListed = 10;
+
+/// By Action, for those that select packets.
+constexpr std::array kVerbs{"drops",     "delays",       "duplicates",        "corrupts",
+                            "truncates", "sets FECN on", "causes an error in"};
+/// By StallUnit.
+constexpr std::array kUnitNames{"host", "PIO", "SDMA", "receive pipeline"};
+
+std::string describe_outage(const FaultRule& rule) {
+  const std::string length = spell_quantity(rule.duration.count(), Unit::kTime);
+  if (rule.action == Action::kLinkDown) {
+    return fmt::format("takes node {}'s link down for {}", rule.node, length);
+  }
+  return fmt::format("stalls node {}'s {} for {}", rule.node,
+                     kUnitNames.at(static_cast<std::size_t>(rule.unit)), length);
+}
+
+}  // namespace
+
+FaultInjector::FaultInjector(const std::vector<FaultRule>& rules, const PacketDecoder& decoder,
+                             std::uint64_t seed, PacketPool& packets, FaultTargets& targets,
+                             FaultContext& context)
+    : rules_(rules),
+      decoder_(decoder),
+      packets_(packets),
+      targets_(targets),
+      context_(context),
+      matcher_(rules, decoder, seed),
+      fired_(rules.size()) {
+  for (std::size_t index = 0; index < rules.size(); ++index) {
+    damage_random_.emplace_back(seed, "fault damage", index);
+  }
+}
+
+void FaultInjector::start(Instant now) {
+  matcher_.start(now);
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    const FaultRule& rule = rules_[index];
+    if (selects_packets(rule.action)) continue;
+    const bool injects = rule.action == Action::kInject;
+    agenda_.emplace(now + rule.at,
+                    Appointment{injects ? Step::kInject : Step::kBeginOutage, index});
+    if (injects) ++packets_to_come_;
+  }
+  on_alarm(now);  // a stall at time 0 comes before any host acts
+}
+
+void FaultInjector::stop() {
+  matcher_.stop();
+  cancel_outages();
+}
+
+void FaultInjector::cancel_outages() {
+  std::erase_if(agenda_, [](const auto& entry) { return entry.second.step == Step::kBeginOutage; });
+  set_alarm();
+}
+
+void FaultInjector::tell_wire_faults(std::span<const std::size_t> firing, ConstBytes packet,
+                                     Route route) {
+  const std::string summary = decoder_.summary(packet);
+  for (const std::size_t index : firing) {
+    ++fired_[index];
+    context_.tell_fault(
+        index, fmt::format("{} {} from node {} to node {}",
+                           kVerbs.at(static_cast<std::size_t>(rules_[index].action)), summary,
+                           route.src, route.dst));
+  }
+}
+
+PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Instant now) {
+  const std::span<const std::size_t> firing = matcher_.match(packet->bytes(), route, now);
+  if (firing.empty()) return packet;
+  tell_wire_faults(firing, packet->bytes(), route);
+
+  Duration delay{0};
+  for (const std::size_t index : firing) {
+    if (rules_[index].action == Action::kDrop) return nullptr;
+    if (rules_[index].action == Action::kDelay) delay += rules_[index].by;
+  }
+  const std::size_t header_bytes = decoder_.header_bytes(packet->bytes());
+  for (const DamagePass pass : {DamagePass::kBeforeCrc, DamagePass::kAfterCrc}) {
+    for (const std::size_t index : firing) {
+      damage(rules_[index], pass, *packet, header_bytes, damage_random_[index]);
+    }
+  }
+
+  // The packet joins the agenda first, so that a copy due at the same time follows it.
+  const Packet& original = *packet;
+  if (delay > Duration{0}) hold(std::exchange(packet, nullptr), now + delay);
+  for (const std::size_t index : firing) {
+    if (rules_[index].action == Action::kDuplicate) {
+      hold(packets_.clone(original), now + delay + rules_[index].by);
+    }
+  }
+  return packet;
+}
+
+void FaultInjector::hold(PacketPtr packet, Instant until) {
+  agenda_.emplace(until, Appointment{.step = Step::kRelease, .packet = std::move(packet)});
+  ++packets_to_come_;
+  set_alarm();
+}
+
+void FaultInjector::on_alarm(Instant now) {
+  while (!agenda_.empty() && agenda_.begin()->first <= now) {
+    keep(std::move(agenda_.extract(agenda_.begin()).mapped()), now);
+  }
+  set_alarm();
+}
+
+void FaultInjector::keep(Appointment appointment, Instant now) {
+  const std::size_t index = appointment.rule;
+  switch (appointment.step) {
+    case Step::kRelease:
+      --packets_to_come_;
+      targets_.release(std::move(appointment.packet));
+      break;
+    case Step::kInject:
+      --packets_to_come_;
+      inject(index);
+      break;
+    case Step::kBeginOutage:
+      ++outages_;
+      ++fired_[index];
+      context_.tell_fault(index, describe_outage(rules_[index]));
+      set_outage(rules_[index], true);
+      agenda_.emplace(now + rules_[index].duration, Appointment{Step::kEndOutage, index});
+      break;
+    case Step::kEndOutage:
+      --outages_;
+      set_outage(rules_[index], false);
+      break;
+  }
+}
+
+void FaultInjector::inject(std::size_t index) {
+  const FaultRule& rule = rules_[index];
+  const Route route{*rule.selection.src, *rule.selection.dst};
+  PacketPtr packet = packets_.make(rule.injected);
+  if (!rule.raw) context_.address_packet(route, packet->bytes());
+  finish_injected(*packet, rule.raw);
+  ++fired_[index];
+  context_.tell_fault(
+      index, fmt::format("injects {} at node {}", decoder_.summary(packet->bytes()), route.dst));
+  targets_.deliver(std::move(packet), route.dst);
+}
+
+void FaultInjector::set_outage(const FaultRule& rule, bool begins) {
+  if (rule.action == Action::kLinkDown) {
+    targets_.set_link_down(rule.node, begins);
+  } else {
+    targets_.set_stalled(rule.node, rule.unit, begins);
+  }
+}
+
+void FaultInjector::set_alarm() {
+  targets_.set_alarm(agenda_.empty() ? Deadline{} : agenda_.begin()->first);
+}
+
+std::string FaultInjector::why_unfired(std::size_t index) const {
+  const FaultRule& rule = rules_[index];
+  const Trigger& trigger = rule.trigger;
+  if (rule.optional || trigger.probability ||
+      fired_[index] >= std::max<std::size_t>(trigger.nth.size(), 1)) {
+    return {};
+  }
+  if (!selects_packets(rule.action)) {
+    return fmt::format("never fired: the run was over before at = {}",
+                       spell_quantity(rule.at.count(), Unit::kTime));
+  }
+  const std::uint64_t selected = matcher_.selected(index);
+  if (selected == 0) return "never fired: it selected no packet";
+  return fmt::format("never fired for {} = {}: it selected only {} packet{}",
+                     trigger.every ? "every" : "nth",
+                     trigger.every ? *trigger.every : trigger.nth[fired_[index]], selected,
+                     selected == 1 ? "" : "s");
+}
+
+void FaultInjector::check_all_fired() const {
+  std::vector<std::string> lines;
+  for (std::size_t index = 0; index < rules_.size() && lines.size() < kMostUnfiredListed; ++index) {
+    if (const std::string why = why_unfired(index); !why.empty()) {
+      lines.push_back(fmt::format("fault[{}] ({}) {}", index, name_of(rules_[index].action), why));
+    }
+  }
+  if (!lines.empty()) throw CheckFailure("fault", join(lines, "\n"));
+}
+
+}  // namespace hfisim

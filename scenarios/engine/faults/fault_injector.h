@@ -1,0 +1,92 @@
+// Applies a scenario's fault rules, on any backend, and knows afterwards which of them fired.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hfisim/base/packet.h"
+#include "hfisim/scenarios/engine/faults/rule_matcher.h"
+
+namespace hfisim {
+
+/// What faults do to a backend, beyond the packets that they are shown.
+class FaultTargets {
+ public:
+  virtual ~FaultTargets() = default;
+  /// Stalls and outages may overlap, and each start has its end.
+  virtual void set_stalled(NodeId node, StallUnit unit, bool stalled) = 0;
+  virtual void set_link_down(NodeId node, bool down) = 0;
+  /// Puts a held packet or a copy back on the wire, behind the tap.
+  virtual void release(PacketPtr packet) = 0;
+  /// Delivers a packet to a node's NIC, whatever its bytes say.
+  virtual void deliver(PacketPtr packet, NodeId dst) = 0;
+  /// Asks for FaultInjector::on_alarm(), in place of any earlier request.
+  virtual void set_alarm(Deadline when) = 0;
+};
+
+/// What faults need of the run that they are part of.
+class FaultContext {
+ public:
+  virtual ~FaultContext() = default;
+  /// Addresses a hand-made packet as `route.src` would.
+  virtual void address_packet(Route route, Bytes packet) = 0;
+  /// `deed` follows the rule's name: "drops NAK from node 1 to node 0".
+  virtual void tell_fault(std::size_t rule, std::string deed) = 0;
+};
+
+class FaultInjector {
+ public:
+  FaultInjector(const std::vector<FaultRule>& rules, const PacketDecoder& decoder,
+                std::uint64_t seed, PacketPool& packets, FaultTargets& targets,
+                FaultContext& context);
+
+  /// All nodes are connected: times count from here.
+  void start(Instant now);
+  /// A stall or outage that has not begun never will, and so has not fired.
+  void cancel_outages();
+  /// The traffic is over, and only rules that name a connection opcode go on.
+  void stop();
+
+  /// Returns the packet to carry on, or null.
+  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Instant now);
+  void on_alarm(Instant now);
+
+  /// A delayed packet, a copy or an injected packet is still to come.
+  [[nodiscard]] bool holds_packets() const { return packets_to_come_ > 0; }
+  [[nodiscard]] bool outage_under_way() const { return outages_ > 0; }
+  [[nodiscard]] std::uint64_t fired(std::size_t rule) const { return fired_[rule]; }
+  /// Throws CheckFailure("fault") if a rule that had to fire did not.
+  void check_all_fired() const;
+
+ private:
+  enum class Step { kRelease, kInject, kBeginOutage, kEndOutage };
+  struct Appointment {
+    Step step = Step::kRelease;
+    std::size_t rule = 0;
+    PacketPtr packet;
+  };
+
+  void tell_wire_faults(std::span<const std::size_t> firing, ConstBytes packet, Route route);
+  void hold(PacketPtr packet, Instant until);
+  void keep(Appointment appointment, Instant now);
+  void inject(std::size_t rule);
+  void set_outage(const FaultRule& rule, bool begins);
+  void set_alarm();
+  [[nodiscard]] std::string why_unfired(std::size_t index) const;
+
+  const std::vector<FaultRule>& rules_;
+  const PacketDecoder& decoder_;
+  PacketPool& packets_;
+  FaultTargets& targets_;
+  FaultContext& context_;
+  RuleMatcher matcher_;
+  std::vector<RandomStream> damage_random_;
+  std::vector<std::uint64_t> fired_;
+  std::multimap<Instant, Appointment> agenda_;
+  std::uint64_t packets_to_come_ = 0;
+  std::uint64_t outages_ = 0;
+};
+
+}  // namespace hfisim

@@ -1,0 +1,229 @@
+#include "hfisim/scenarios/engine/run/run.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "hfisim/scenarios/engine/input/names.h"
+#include "hfisim/scenarios/engine/input/quantity.h"
+
+namespace hfisim {
+namespace {
+
+constexpr Duration kDefaultPatience = std::chrono::seconds{60};
+constexpr std::size_t kMostWaitsPerNode = 4;
+constexpr std::size_t kMostLines = 16;
+
+bool expects_unreachable(const Scenario& scenario) {
+  return std::ranges::any_of(scenario.streams, &Stream::expects_unreachable);
+}
+
+Duration patience(const Scenario& scenario) {
+  if (scenario.watchdog) return *scenario.watchdog;
+  // Where a stack is meant to give up, the watchdog must not do so first.
+  const double factor = scenario.timer_scale * (expects_unreachable(scenario) ? 100 : 1);
+  Duration longest_hold{0};
+  for (const FaultRule& rule : scenario.faults) longest_hold = std::max(longest_hold, rule.by);
+  return scaled(kDefaultPatience, factor) + 2 * longest_hold;
+}
+
+void shorten(std::vector<std::string>& lines, std::size_t most) {
+  if (lines.size() <= most) return;
+  const std::size_t dropped = lines.size() - most;
+  lines.resize(most);
+  lines.back() += fmt::format(" (+{} more)", dropped);
+}
+
+}  // namespace
+
+Run::Run(const Scenario& scenario, Bench& bench)
+    : scenario_(scenario),
+      decoder_(*scenario.protocol().decoder),
+      bench_(bench),
+      ledger_{Scoreboard(scenario.streams, scenario.seed)},
+      faults_(scenario.faults, decoder_, scenario.seed, packets_, bench, *this),
+      watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {}
+
+EventSink& Run::nic_events(std::uint32_t nic) {
+  return tellers_.emplace_back(*this, Story::Subject::kNic, nic);
+}
+
+EndpointAddress Run::add_node(NodeId node, HfiPort& port) {
+  const StackEnvironment environment{
+      .hfi = &port,
+      .events = &tellers_.emplace_back(*this, Story::Subject::kNode, node),
+      .seed = RandomStream(scenario_.seed, "stack", node).next(),
+      .timer_scale = scenario_.timer_scale};
+  const auto [added, is_new] = nodes_.try_emplace(
+      node, node, scenario_, scenario_.stack->build(environment), bench_, ledger_);
+  return added->second.endpoint().address();
+}
+
+void Run::connect(std::vector<EndpointAddress> addresses) {
+  addresses_ = std::move(addresses);
+  for (StreamId id = 0; id < scenario_.streams.size(); ++id) {
+    nodes_.at(scenario_.streams[id].src).traffic().add(id, true);
+    nodes_.at(scenario_.streams[id].dst).traffic().add(id, false);
+  }
+  for (auto& [id, node] : nodes_) node.connect(addresses_);
+}
+
+bool Run::handshakes_done() const {
+  return std::ranges::all_of(nodes_,
+                             [](const auto& entry) { return entry.second.handshakes_done(); });
+}
+
+void Run::start_traffic() {
+  origin_ = ledger_.last_completion = bench_.now();
+  faults_.start(*origin_);
+  for (auto& [id, node] : nodes_) node.traffic().start(*origin_);
+  wake_all();
+}
+
+bool Run::drained() const {
+  return started() && !faults_.holds_packets() &&
+         std::ranges::all_of(nodes_, [](const auto& entry) { return entry.second.drained(); });
+}
+
+void Run::close() {
+  faults_.stop();
+  ledger_.scoreboard.judge_shared_receives();
+  check_leaks();  // now, since disconnecting may sweep a leak away
+  for (auto& [id, node] : nodes_) node.disconnect(expects_unreachable(scenario_));
+  wake_all();
+}
+
+void Run::judge() {
+  ledger_.scoreboard.check_idle_buffers();
+  check_leaks();
+  faults_.check_all_fired();
+  check_expectations(scenario_.expectations, counters());
+}
+
+Deadline Run::step(NodeId node) {
+  watchdog_.on_host_step();
+  return nodes_.at(node).step();
+}
+
+PacketPtr Run::on_wire(PacketPtr packet, Route route, Instant now) {
+  ++packets_sent_;
+  const ConstBytes bytes = packet->bytes();
+  ledger_.digest.add(bytes.first(decoder_.header_bytes(bytes)));
+  ledger_.digest.add(bytes.size());
+  ledger_.digest.add(now.time_since_epoch().count());
+  watchdog_.on_packet(now);
+  return faults_.on_wire(std::move(packet), route, now);
+}
+
+void Run::on_alarm(Instant now) {
+  if (drained() && packets_.in_use() == 0) faults_.cancel_outages();
+  faults_.on_alarm(now);
+}
+
+void Run::address_packet(Route route, Bytes packet) {
+  nodes_.at(route.src).endpoint().inspect().address_packet(route.dst, packet);
+}
+
+void Run::tell_fault(std::size_t rule, std::string deed) {
+  story_.tell_fault(bench_.now(), rule, std::move(deed));
+}
+
+std::optional<std::uint64_t> Run::progress() const {
+  if (faults_.outage_under_way()) return std::nullopt;
+  std::uint64_t sum = ledger_.completions;
+  for (const auto& [id, node] : nodes_) sum += node.endpoint().inspect().advances();
+  return sum;
+}
+
+void Run::wake_all() {
+  for (const auto& [id, node] : nodes_) bench_.wake(id);
+}
+
+void Run::check_leaks() const {
+  // A receive whose sender became unreachable rightly stays posted, with all that it holds.
+  std::vector<bool> excused(scenario_.nodes);
+  for (const Stream& stream : scenario_.streams) {
+    if (stream.expects_unreachable()) excused[stream.dst] = true;
+  }
+  std::vector<std::string> lines;
+  for (const auto& [id, node] : nodes_) {
+    if (excused[id]) continue;
+    for (const auto& held : {node.endpoint().inspect().held(), bench_.held(id)}) {
+      for (const std::string& thing : held) {
+        lines.push_back(fmt::format("node {} still holds {}", id, thing));
+      }
+    }
+  }
+  shorten(lines, kMostLines);
+  if (!lines.empty()) throw CheckFailure("leak", join(lines, "\n"));
+}
+
+void Run::report_stall() {
+  ledger_.scoreboard.judge_shared_receives();  // a wrong match is a likelier cause than a symptom
+  throw CheckFailure("watchdog", "the run has stalled: nothing is left to happen");
+}
+
+std::string Run::who_waits() const {
+  std::vector<std::string> waits;
+  for (const auto& [id, node] : nodes_) {
+    std::vector<std::string> awaited = node.awaited();
+    shorten(awaited, kMostWaitsPerNode);
+    for (const std::string& thing : awaited) {
+      waits.push_back(fmt::format("\nnode {} waits for {}", id, thing));
+    }
+  }
+  std::vector<std::string> suspects;
+  for (std::size_t index = 0; index < scenario_.faults.size(); ++index) {
+    if (const std::uint64_t times = faults_.fired(index); times > 0) {
+      suspects.push_back(fmt::format("\nfault[{}] ({}) fired {} time{}", index,
+                                     name_of(scenario_.faults[index].action), times,
+                                     times == 1 ? "" : "s"));
+    }
+  }
+  shorten(waits, kMostLines);
+  shorten(suspects, kMostWaitsPerNode);
+  return join(waits, "") + join(suspects, "");
+}
+
+void Run::fail(const CheckFailure& failure) {
+  const std::string_view check = failure.check();
+  failure_ = {std::string(check), failure.what()};
+  if (check == "invariant" || check == "dma") {
+    failure_->message += "\nat " + spell_roughly(bench_.now() - origin_.value_or(Instant{}));
+  }
+  if (check == "watchdog" || check == "invariant" || check == "connection") {
+    failure_->message += who_waits();
+  }
+}
+
+NamedValues Run::counters() const {
+  NamedValues all;
+  const auto add = [&all](NodeId node, std::string_view unit, const NamedValues& counters) {
+    for (const auto& [name, value] : counters) {
+      all.push_back({fmt::format("node{}.{}.{}", node, unit, name), value});
+    }
+  };
+  for (const auto& [id, node] : nodes_) {
+    add(id, "nic", bench_.nic_counters(id));
+    add(id, "host", node.endpoint().inspect().counters());
+  }
+  return all;
+}
+
+Result Run::result() const {
+  Result result{.verdict = failure_ ? Verdict::kFail : Verdict::kPass,
+                .failure = failure_,
+                .digest = ledger_.digest.value(),
+                .time = ledger_.last_completion - origin_.value_or(ledger_.last_completion),
+                .packets = packets_sent_,
+                .bytes_verified = ledger_.scoreboard.bytes_verified(),
+                .counters = counters(),
+                .story = story_.lines(origin_.value_or(Instant{}))};
+  for (std::size_t index = 0; index < scenario_.faults.size(); ++index) {
+    result.faults_fired.push_back(faults_.fired(index));
+  }
+  return result;
+}
+
+}  // namespace hfisim

@@ -1,0 +1,96 @@
+// One run of a scenario, apart from its backend: the nodes' applications, the faults and the
+// checkers. A bench steps the nodes, shows it the wire, and takes it through the phases:
+//
+//   add_node()..., connect(), start_traffic(), close(), judge(), result()
+//
+// Any of these, and step() and on_wire(), may throw CheckFailure, which the bench hands to fail().
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/scenarios/engine/run/node.h"
+#include "hfisim/scenarios/engine/run/result.h"
+#include "hfisim/scenarios/engine/run/story.h"
+#include "hfisim/scenarios/engine/run/watchdog.h"
+
+namespace hfisim {
+
+class Run final : private FaultContext {
+ public:
+  /// It does not use the bench until add_node().
+  Run(const Scenario& scenario, Bench& bench);
+
+  [[nodiscard]] PacketPool& packets() { return packets_; }
+  [[nodiscard]] EventSink& nic_events(std::uint32_t nic);
+
+  /// Builds the node's stack on its port, and returns the address that its peers need.
+  EndpointAddress add_node(NodeId node, HfiPort& port);
+  /// `addresses` is by node.
+  void connect(std::vector<EndpointAddress> addresses);
+  /// Whether every connect, or after close() every disconnect, has completed.
+  [[nodiscard]] bool handshakes_done() const;
+  [[nodiscard]] bool started() const { return origin_.has_value(); }
+  void start_traffic();
+  /// Operations, held packets and acknowledgements have drained.
+  [[nodiscard]] bool drained() const;
+  /// Judges the traffic, and disconnects.
+  void close();
+  /// The checks that need the whole run.
+  void judge();
+
+  [[nodiscard]] Deadline step(NodeId node);
+  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Instant now);
+  void on_alarm(Instant now);
+
+  /// For a bench that finds nothing left to happen in a phase that is not over.
+  [[noreturn]] void report_stall();
+  void fail(const CheckFailure& failure);
+  [[nodiscard]] Result result() const;
+
+ private:
+  class Teller final : public EventSink {
+   public:
+    Teller(Run& run, Story::Subject subject, std::size_t number)
+        : run_(run), subject_(subject), number_(number) {}
+    void record(const EventKind& kind, const EventValues& values) override {
+      run_.story_.tell(run_.bench_.now(), subject_, number_, kind, values);
+    }
+
+   private:
+    Run& run_;
+    Story::Subject subject_;
+    std::size_t number_;
+  };
+
+  void address_packet(Route route, Bytes packet) override;
+  void tell_fault(std::size_t rule, std::string deed) override;
+
+  [[nodiscard]] std::optional<std::uint64_t> progress() const;
+  void wake_all();
+  void check_leaks() const;
+  [[nodiscard]] std::string who_waits() const;
+  [[nodiscard]] NamedValues counters() const;
+
+  const Scenario& scenario_;
+  const PacketDecoder& decoder_;
+  Bench& bench_;
+  PacketPool packets_;
+  Story story_;
+  std::deque<Teller> tellers_;
+  Ledger ledger_;
+  FaultInjector faults_;
+  Watchdog watchdog_;
+  std::map<NodeId, Node> nodes_;
+  std::vector<EndpointAddress> addresses_;
+  std::optional<Instant> origin_;
+  std::uint64_t packets_sent_ = 0;
+  std::optional<Failure> failure_;
+};
+
+}  // namespace hfisim

@@ -1,0 +1,70 @@
+#include "hfisim/scenarios/engine/run/story.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "hfisim/scenarios/engine/input/quantity.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::size_t kOpeningLines = 12;
+constexpr std::size_t kClosingLines = 8;
+// One loss makes bursts from a NIC and its host in turn, which fold into a line each.
+constexpr std::ptrdiff_t kFoldsWithinLines = 4;
+constexpr Duration kFoldsWithin = std::chrono::microseconds{50};
+
+}  // namespace
+
+void Story::tell(Instant when, Subject subject, std::size_t number, const EventKind& kind,
+                 const EventValues& values) {
+  add({when, when, subject, number, &kind, values});
+}
+
+void Story::tell_fault(Instant when, std::size_t rule, std::string deed) {
+  add({when, when, Subject::kFault, rule, nullptr, {}, std::move(deed)});
+}
+
+void Story::add(Line line) {
+  for (Line& earlier : lines_ | std::views::reverse | std::views::take(kFoldsWithinLines)) {
+    const bool is_repeat = earlier.subject == line.subject && earlier.number == line.number &&
+                           earlier.kind == line.kind;
+
+    if (is_repeat && line.when - earlier.last_repeat <= kFoldsWithin) {
+      earlier.last_repeat = line.when;
+      ++earlier.repeats;
+      return;
+    }
+  }
+  if (lines_.size() == kOpeningLines + kClosingLines) {
+    omitted_ += 1 + lines_[kOpeningLines].repeats;
+    lines_.erase(lines_.begin() + kOpeningLines);
+  }
+  lines_.push_back(std::move(line));
+}
+
+std::vector<std::string> Story::lines(Instant origin) const {
+  constexpr std::array kSubjects{"node {}", "NIC {}", "fault[{}]"};
+  std::vector<std::string> told;
+  for (const Line& line : lines_) {
+    if (told.size() == kOpeningLines && omitted_ > 0) {
+      told.push_back(fmt::format("{:>9}  {} more events", "...", omitted_));
+    }
+    const auto& [first, second, third, fourth] = line.values;
+    told.push_back(fmt::format(
+        "{:>9}  {} {}{}", spell_roughly(line.when - origin),
+        fmt::format(fmt::runtime(kSubjects.at(static_cast<std::size_t>(line.subject))),
+                    line.number),
+        line.kind == nullptr
+            ? line.deed
+            : fmt::format(fmt::runtime(line.kind->format), first, second, third, fourth),
+        line.repeats > 0 ? fmt::format(" (+{} more)", line.repeats) : ""));
+  }
+  return told;
+}
+
+}  // namespace hfisim

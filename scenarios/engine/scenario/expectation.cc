@@ -1,0 +1,124 @@
+#include "hfisim/scenarios/engine/scenario/expectation.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/scenarios/engine/input/table_reader.h"
+
+namespace hfisim {
+namespace {
+
+void check_exists(const std::string& counter, const CounterCatalogue& catalogue) {
+  std::uint32_t node = 0;
+  const std::size_t digits = std::min(counter.find_first_of("0123456789."), counter.size());
+  std::from_chars(counter.data() + digits, counter.data() + counter.size(), node);
+  if (node >= catalogue.nodes) {
+    throw InputError(
+        fmt::format("expect.{}: the scenario has nodes 0 to {}", counter, catalogue.nodes - 1));
+  }
+  std::vector<std::string> names;
+  for (const NamedValue& nic : catalogue.nic) {
+    names.push_back(fmt::format("node{}.nic.{}", node, nic.name));
+  }
+  for (const NamedValue& host : catalogue.host) {
+    names.push_back(fmt::format("node{}.host.{}", node, host.name));
+  }
+  if (std::ranges::find(names, counter) != names.end()) return;
+
+  // The right name under the wrong unit is nearer than its spelling suggests.
+  const std::string ending = "." + counter.substr(counter.rfind('.') + 1);
+  std::vector<std::string_view> candidates(names.begin(), names.end());
+  const auto same_name = std::ranges::find_if(
+      candidates, [&](std::string_view name) { return name.ends_with(ending); });
+  if (same_name != candidates.end()) candidates = {*same_name};
+  throw InputError(
+      fmt::format("expect.{}: no such counter; {}", counter, suggest(counter, candidates)));
+}
+
+Expectation read_bounds(const std::string& counter, const Value& value) {
+  Expectation expectation{.counter = counter};
+  const std::string path = "expect." + counter;
+  Settings keys;
+  if (const Table* bounds = std::get_if<Table>(&value.data)) {
+    keys.count("min", expectation.min, {});
+    keys.count("max", expectation.max, {});
+    read_table(*bounds, keys, path);
+  } else {
+    keys.count(counter, expectation.min, {});
+    read_table({{counter, value}}, keys, "expect");
+    expectation.max = expectation.min;
+  }
+  if (!expectation.min && !expectation.max) {
+    throw InputError(fmt::format("{}: give a number, or min, max or both", path));
+  }
+  if (expectation.max && expectation.min > expectation.max) {
+    throw InputError(fmt::format("{}: min is greater than max", path));
+  }
+  return expectation;
+}
+
+/// Whether `value` holds further parts of counters' names, rather than one counter's bounds.
+bool continues_the_name(const std::string& name, const Value& value) {
+  const Table* table = std::get_if<Table>(&value.data);
+  return table != nullptr && !table->empty() && std::ranges::count(name, '.') < 2 &&
+         find(*table, "min") == nullptr && find(*table, "max") == nullptr;
+}
+
+void collect(const Table& table, const std::string& prefix, const CounterCatalogue& catalogue,
+             std::vector<Expectation>& expectations) {
+  for (const auto& [key, value] : table) {
+    const std::string name = prefix + key;
+    if (continues_the_name(name, value)) {
+      collect(std::get<Table>(value.data), name + ".", catalogue, expectations);
+      continue;
+    }
+    check_exists(name, catalogue);
+    expectations.push_back(read_bounds(name, value));
+  }
+}
+
+std::string wanted(const Expectation& expectation) {
+  if (expectation.min == expectation.max) return fmt::format("{}", *expectation.min);
+  if (!expectation.max) return fmt::format("at least {}", *expectation.min);
+  if (!expectation.min) return fmt::format("at most {}", *expectation.max);
+  return fmt::format("{} to {}", *expectation.min, *expectation.max);
+}
+
+}  // namespace
+
+std::vector<Expectation> read_expectations(const Table& table, const CounterCatalogue& counters) {
+  std::vector<Expectation> expectations;
+  collect(table, "", counters, expectations);
+  std::map<std::string_view, int> mentions;
+  for (const Expectation& expectation : expectations) {
+    if (++mentions[expectation.counter] > 1) {
+      throw InputError(fmt::format("expect.{}: it is given twice", expectation.counter));
+    }
+  }
+  return expectations;
+}
+
+void check_expectations(const std::vector<Expectation>& expectations, const NamedValues& counters) {
+  if (expectations.empty()) return;
+  std::map<std::string_view, std::uint64_t> values;
+  for (const NamedValue& counter : counters) values[counter.name] = counter.value;
+
+  std::vector<std::string> broken;
+  for (const Expectation& expectation : expectations) {
+    const auto found = values.find(expectation.counter);
+    if (found == values.end()) {
+      broken.push_back(fmt::format("{} does not exist on this backend", expectation.counter));
+    } else if (const std::uint64_t value = found->second;
+               value < expectation.min.value_or(value) || value > expectation.max.value_or(value)) {
+      broken.push_back(fmt::format("{} is {}, but {} was expected", expectation.counter, value,
+                                   wanted(expectation)));
+    }
+  }
+  if (!broken.empty()) throw CheckFailure("expect", join(broken, "\n"));
+}
+
+}  // namespace hfisim

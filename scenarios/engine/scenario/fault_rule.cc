@@ -1,0 +1,180 @@
+#include "hfisim/scenarios/engine/scenario/fault_rule.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/base/layout/header.h"
+#include "hfisim/scenarios/engine/input/hex.h"
+#include "hfisim/scenarios/engine/input/table_reader.h"
+#include "hfisim/scenarios/engine/scenario/limits.h"
+
+namespace hfisim {
+namespace {
+
+constexpr NodeId kLastNode = limits::kNodes - 1;
+constexpr std::uint64_t kMost = Setting::kAny;
+
+void declare_action(Settings& keys, FaultRule& rule) {
+  std::vector<std::string_view> names;
+  names.reserve(kActions.size());
+  for (const ActionInfo& action : kActions) names.push_back(action.name);
+  keys.choice("do", rule.action, std::move(names), "What the fault does.").required();
+}
+
+void declare_start(Settings& keys, FaultRule& rule) {
+  keys.time("at", rule.at, "When it happens, counted from when all nodes are connected.");
+}
+
+void declare_outage(Settings& keys, FaultRule& rule) {
+  keys.count("node", rule.node, "The node.").range(0, kLastNode).required();
+  declare_start(keys, rule);
+  keys.time("duration", rule.duration, "How long it lasts.")
+      .range(std::chrono::nanoseconds{1}, std::chrono::hours{1})
+      .required();
+}
+
+void check_consistent(const FaultRule& rule, std::string_view path) {
+  const auto refuse = [path](std::string_view cause) {
+    throw InputError(fmt::format("{}: {}", path, cause));
+  };
+  const Trigger& trigger = rule.trigger;
+  const PacketSelection& selection = rule.selection;
+  if (int{!trigger.nth.empty()} + int{trigger.every.has_value()} +
+          int{trigger.probability.has_value()} >
+      1) {
+    refuse("give only one of nth, every and probability");
+  }
+  if (rule.payload_offset && rule.header_offset) refuse("give offset or header_offset, not both");
+  if (selection.src && selection.src == selection.dst) refuse("src and dst are the same node");
+  if (selection.until && *selection.until <= selection.after.value_or(Duration{0})) {
+    refuse("until must be later than after");
+  }
+}
+
+std::vector<std::uint8_t> read_injected(const FaultRule& rule, std::string_view path) {
+  try {
+    std::vector<std::uint8_t> bytes = parse_hex(rule.hex);
+    if (bytes.size() > limits::kInjectedBytes) {
+      throw InputError(fmt::format("a packet has at most {} bytes", limits::kInjectedBytes));
+    }
+    return bytes;
+  } catch (const InputError& cause) {
+    throw InputError(fmt::format("{}.hex: {}", path, cause.what()));
+  }
+}
+
+}  // namespace
+
+void declare_common_keys(Settings& keys, FaultRule& rule) {
+  declare_action(keys, rule);
+  keys.flag("optional", rule.optional, "The run may pass even if this fault never fires.");
+}
+
+void declare_selection_keys(Settings& keys, FaultRule& rule, const PacketDecoder& decoder) {
+  PacketSelection& selection = rule.selection;
+  keys.count("src", selection.src, "Selects packets from this node.").range(0, kLastNode);
+  keys.count("dst", selection.dst, "Selects packets to this node.").range(0, kLastNode);
+
+  std::vector<std::string_view> opcodes;
+  for (const OpcodeInfo& opcode : decoder.opcodes()) opcodes.push_back(opcode.name);
+  keys.choice("opcode", selection.opcodes, std::move(opcodes), "Selects these opcodes.");
+
+  selection.fields.resize(decoder.selectors().size());
+  for (std::size_t index = 0; const SelectorInfo& field : decoder.selectors()) {
+    keys.count(field.name, selection.fields[index++], field.meaning).range(0, field.max);
+  }
+  keys.count("attempt", selection.attempt,
+             "Selects a packet's first sending (1), its first resend (2), and so on.")
+      .range(1, kMost);
+  keys.time("after", selection.after, "Selects packets from this time on.");
+  keys.time("until", selection.until, "Selects packets before this time.");
+
+  keys.count("nth", rule.trigger.nth, "Fires on these of the selected packets, counted from 1.")
+      .range(1, kMost);
+  keys.count("every", rule.trigger.every, "Fires on every Nth selected packet.").range(1, kMost);
+  keys.ratio("probability", rule.trigger.probability,
+             "Fires on each selected packet with this probability.");
+}
+
+void declare_action_keys(Settings& keys, FaultRule& rule) {
+  switch (rule.action) {
+    case Action::kDrop:
+    case Action::kMark:
+      break;
+    case Action::kDelay:
+      keys.time("by", rule.by, "How long the packet is held.")
+          .range(std::chrono::nanoseconds{1}, std::chrono::hours{1})
+          .required();
+      break;
+    case Action::kDuplicate:
+      keys.time("by", rule.by, "How long after the packet its copy follows.");
+      break;
+    case Action::kCorrupt:
+      keys.bytes("offset", rule.payload_offset, "The byte's place in the payload.")
+          .range(0, kMaxMtuBytes - 1)
+          .defaults_to("a seeded choice; in the header if there is no payload");
+      keys.bytes("header_offset", rule.header_offset, "The byte's place in the header.")
+          .range(0, kHeaderBytes - 1);
+      keys.flag("undetected", rule.undetected, "Also repairs the CRCs, so that no NIC notices.");
+      break;
+    case Action::kTruncate:
+      keys.bytes("to", rule.kept_bytes,
+                 "The payload bytes that are kept. A packet with no more is not selected.")
+          .range(0, kMaxMtuBytes - 1)
+          .required();
+      break;
+    case Action::kFlag:
+      keys.choice("rhf", rule.errors, {"ICRC", "ECC", "LEN", "DC", "DCUN", "KHDRLEN"},
+                  "The errors. ICRC, ECC, DC and DCUN also change a byte of any payload.")
+          .required();
+      break;
+    case Action::kStall:
+      declare_outage(keys, rule);
+      keys.choice(
+              "unit", rule.unit, {"host", "pio", "sdma", "receive"},
+              "What stops. A stalled host neither polls, posts nor runs timers; its NIC goes on.")
+          .required();
+      break;
+    case Action::kLinkDown:
+      declare_outage(keys, rule);
+      break;
+    case Action::kInject:
+      keys.count("dst", rule.selection.dst, "The node that it is sent to.")
+          .range(0, kLastNode)
+          .required();
+      keys.text("hex", rule.hex, "The header and payload, as hexadecimal bytes.").required();
+      keys.count("src", rule.selection.src, "The node that it seems to come from.")
+          .range(0, kLastNode)
+          .defaults_to("the first peer of `dst`");
+      declare_start(keys, rule);
+      keys.flag("raw", rule.raw,
+                "Fills in nothing, and takes the last four bytes as the ICRC. Otherwise the CRCs, "
+                "LIDs, context, job key and connection index are filled in.");
+      break;
+  }
+}
+
+FaultRule read_fault_rule(const Table& table, std::string_view path, const PacketDecoder& decoder) {
+  FaultRule rule;
+  Settings action_key;
+  declare_action(action_key, rule);
+  peek_table(table, action_key, path);
+
+  Settings keys;
+  declare_common_keys(keys, rule);
+  if (selects_packets(rule.action)) declare_selection_keys(keys, rule, decoder);
+  declare_action_keys(keys, rule);
+  read_table(table, keys, path);
+  check_consistent(rule, path);
+
+  std::vector<std::uint64_t>& nth = rule.trigger.nth;
+  std::ranges::sort(nth);
+  nth.erase(std::ranges::unique(nth).begin(), nth.end());
+  if (rule.action == Action::kInject) rule.injected = read_injected(rule, path);
+  return rule;
+}
+
+}  // namespace hfisim

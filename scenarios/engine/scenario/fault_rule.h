@@ -1,0 +1,107 @@
+// One [[fault]] table.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hfisim/base/settings.h"
+#include "hfisim/base/tap.h"
+#include "hfisim/host/common/packet_decoder.h"
+#include "hfisim/scenarios/engine/input/value.h"
+#include "hfisim/scenarios/engine/scenario/traffic_entry.h"
+
+namespace hfisim {
+
+enum class Action {
+  kDrop,
+  kDelay,
+  kDuplicate,
+  kCorrupt,
+  kTruncate,
+  kMark,
+  kFlag,
+  kStall,
+  kLinkDown,
+  kInject,
+};
+
+struct ActionInfo {
+  std::string_view name;
+  std::string_view meaning;
+};
+
+inline constexpr std::array<ActionInfo, 10> kActions{{
+    {"drop", "Loses the packet."},
+    {"delay", "Holds the packet back, so that later ones overtake it."},
+    {"duplicate",
+     "Sends a copy of the packet, as the other rules left it. No rule selects the copy."},
+    {"corrupt", "Changes one byte. A packet too short to have that byte is not selected."},
+    {"truncate", "Cuts the payload short, while the header still claims all of it."},
+    {"mark", "Sets FECN."},
+    {"flag", "Causes the errors that these RHF flags report."},
+    {"stall", "Stops one unit of a node for a while."},
+    {"link_down", "Loses the packets on their way to or from a node's NIC. Its unsent ones wait."},
+    {"inject", "Delivers a hand-made packet."},
+}};
+
+constexpr std::string_view name_of(Action action) {
+  return kActions.at(static_cast<std::size_t>(action)).name;
+}
+
+/// The others fire once, at a time.
+constexpr bool selects_packets(Action action) { return action < Action::kStall; }
+
+enum class RhfError { kIcrc, kEcc, kLen, kDc, kDcUncorrectable, kKdethLength };
+
+struct PacketSelection {
+  std::optional<NodeId> src;
+  std::optional<NodeId> dst;
+  std::vector<std::size_t> opcodes;                  ///< indexes into PacketDecoder::opcodes()
+  std::vector<std::optional<std::uint64_t>> fields;  ///< parallel to PacketDecoder::selectors()
+  std::optional<std::uint64_t> attempt;
+  std::optional<Duration> after;
+  std::optional<Duration> until;
+};
+
+struct Trigger {
+  std::vector<std::uint64_t> nth;  ///< ascending
+  std::optional<std::uint64_t> every;
+  std::optional<double> probability;
+};
+
+/// Each action uses only the members that it declares.
+struct FaultRule {
+  Action action = Action::kDrop;
+  bool optional = false;
+  PacketSelection selection;
+  Trigger trigger;
+
+  Duration by{0};
+  std::optional<std::uint32_t> payload_offset;
+  std::optional<std::uint32_t> header_offset;
+  bool undetected = false;
+  std::uint32_t kept_bytes = 0;
+  std::vector<RhfError> errors;
+
+  NodeId node = 0;
+  StallUnit unit = StallUnit::kHost;
+  Duration at{0};
+  Duration duration{0};
+  std::string hex;
+  std::vector<std::uint8_t> injected;
+  bool raw = false;
+};
+
+// The keys of every rule, of those that select packets, and of `rule.action` alone.
+void declare_common_keys(Settings& keys, FaultRule& rule);
+void declare_selection_keys(Settings& keys, FaultRule& rule, const PacketDecoder& decoder);
+void declare_action_keys(Settings& keys, FaultRule& rule);
+
+[[nodiscard]] FaultRule read_fault_rule(const Table& table, std::string_view path,
+                                        const PacketDecoder& decoder);
+
+}  // namespace hfisim

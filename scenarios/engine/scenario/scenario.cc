@@ -1,0 +1,191 @@
+#include "hfisim/scenarios/engine/scenario/scenario.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/driver/sim/sim_cluster.h"
+#include "hfisim/scenarios/engine/input/table_reader.h"
+#include "hfisim/scenarios/engine/scenario/limits.h"
+#include "hfisim/scenarios/engine/scenario/protocols.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::array<std::string_view, 7> kTables{"nic",     "host",  "timing", "switch",
+                                                  "traffic", "fault", "expect"};
+
+/// Before any other key, since a later format may have keys that this one lacks.
+void check_format(const Table& top) {
+  std::uint32_t format = kScenarioFormat;
+  Settings keys;
+  keys.count("format", format, {});
+  peek_table(top, keys, "");
+  if (format > kScenarioFormat) {
+    throw InputError(fmt::format("format = {}: this hfisim reads format {}; it needs a newer one",
+                                 format, kScenarioFormat));
+  }
+}
+
+template <class Declare>
+void read_section(const Table& top, std::string_view name, const Declare& declare_keys) {
+  if (const Value* section = find(top, name)) {
+    Settings keys;
+    declare_keys(keys);
+    read_table(as_table(*section, name), keys, name);
+  }
+}
+
+template <class Read>
+auto read_entries(const Table& top, std::string_view name, const Read& read_entry) {
+  std::vector<std::invoke_result_t<Read, const Table&, std::string_view>> entries;
+  const Value* section = find(top, name);
+  if (section == nullptr) return entries;
+  const List* list = std::get_if<List>(&section->data);
+  if (list == nullptr) {
+    throw InputError(fmt::format("{0}: expected a list of tables; write [[{0}]]", name));
+  }
+  for (const Value& item : *list) {
+    const std::string path = fmt::format("{}[{}]", name, entries.size());
+    entries.push_back(read_entry(as_table(item, path), path));
+  }
+  return entries;
+}
+
+std::uint32_t count_nodes(const Scenario& scenario, const std::vector<TrafficEntry>& traffic) {
+  std::uint32_t named = 2;
+  for (const TrafficEntry& entry : traffic) named = std::max({named, entry.src + 1, entry.dst + 1});
+  const std::uint32_t nodes = scenario.stated_nodes.value_or(named);
+
+  const auto check = [nodes](std::string_view list, std::size_t index, std::string_view key,
+                             std::optional<std::uint64_t> node) {
+    if (node && node != Setting::kAny && node >= nodes) {
+      throw InputError(fmt::format("{}[{}].{} = {}: the scenario has nodes 0 to {}", list, index,
+                                   key, *node, nodes - 1));
+    }
+  };
+  for (std::size_t index = 0; index < traffic.size(); ++index) {
+    check("traffic", index, "src", traffic[index].src);
+    check("traffic", index, "dst", traffic[index].dst);
+    check("traffic", index, "recv_src", traffic[index].recv_src);
+  }
+  for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
+    check("fault", index, "src", scenario.faults[index].selection.src);
+    check("fault", index, "dst", scenario.faults[index].selection.dst);
+    check("fault", index, "node", scenario.faults[index].node);
+  }
+  return nodes;
+}
+
+/// Also gives each injected packet a sender, which must be connected to its receiver.
+void choose_peers(Scenario& scenario) {
+  std::vector<std::vector<NodeId>>& peers = scenario.peers;
+  peers.resize(scenario.nodes);
+  const auto introduce = [&peers](NodeId a, NodeId b) {
+    peers[a].push_back(b);
+    peers[b].push_back(a);
+  };
+  for (const Stream& stream : scenario.streams) {
+    introduce(stream.src, stream.dst);
+    if (stream.wanted_src) introduce(*stream.wanted_src, stream.dst);
+  }
+  for (FaultRule& rule : scenario.faults) {
+    if (rule.action != Action::kInject) continue;
+    const NodeId dst = *rule.selection.dst;
+    if (!rule.selection.src) {
+      rule.selection.src = peers[dst].empty() ? NodeId{dst == 0} : peers[dst].front();
+    }
+    introduce(*rule.selection.src, dst);
+  }
+  for (std::vector<NodeId>& of_node : peers) {
+    std::ranges::sort(of_node);
+    of_node.erase(std::ranges::unique(of_node).begin(), of_node.end());
+  }
+}
+
+void check_memory(const Scenario& scenario) {
+  auto bytes = static_cast<double>(scenario.nodes * mapped_bytes(scenario.nic));
+  for (const Stream& stream : scenario.streams) bytes += stream.buffer_bytes();
+  if (bytes > limits::kMemoryBytes) {
+    throw InputError(fmt::format(
+        "the scenario needs {:.1f} GiB of buffers, and the limit is {} GiB; lower size, "
+        "outstanding or the NIC's buffers",
+        bytes / (1 << 30), limits::kMemoryBytes >> 30));
+  }
+}
+
+}  // namespace
+
+const Protocol& Scenario::protocol() const { return *protocols()[protocol_index]; }
+
+void declare_top_keys(Settings& keys, Scenario& scenario) {
+  std::vector<std::string_view> names;
+  for (const Protocol* protocol : protocols()) names.push_back(protocol->name);
+  keys.count("format", scenario.format, "The version of the file format.")
+      .one_of({kScenarioFormat});
+  keys.text("description", scenario.description, "What the scenario shows, in one line.");
+  keys.choice("protocol", scenario.protocol_index, std::move(names), "The host stack.");
+  keys.count("nodes", scenario.stated_nodes, "How many nodes there are, numbered from 0.")
+      .range(2, limits::kNodes)
+      .defaults_to("as many as the traffic names");
+  keys.count("seed", scenario.seed, "Decides every random choice.");
+  keys.time("watchdog", scenario.watchdog,
+            "How long the nodes may go on sending packets without getting any further.")
+      .range(std::chrono::microseconds{1}, std::chrono::hours{1})
+      .defaults_to("60s times `timer_scale`");
+}
+
+void declare_nic_keys(Settings& keys, Scenario& scenario) {
+  keys.choice("kind", scenario.nic_kind, {"hfi"}, "The device.");
+  declare(keys, scenario.nic);
+}
+
+void declare_host_keys(Settings& keys, Scenario& scenario) {
+  keys.ratio("timer_scale", scenario.timer_scale, "Multiplies every protocol timeout.")
+      .ratio_range(1e-5, 100);
+}
+
+Scenario read_scenario(const Table& table) {
+  check_format(table);
+  Scenario scenario;
+  Settings top_keys;
+  declare_top_keys(top_keys, scenario);
+  read_table(table, top_keys, "", kTables);
+  const Protocol& protocol = scenario.protocol();
+
+  scenario.stack = protocol.make_builder();
+  read_section(table, "nic", [&](Settings& keys) { declare_nic_keys(keys, scenario); });
+  read_section(table, "timing", [&](Settings& keys) { declare_timing(keys, scenario.sim); });
+  read_section(table, "switch", [&](Settings& keys) { declare_switch(keys, scenario.sim); });
+  read_section(table, "host", [&](Settings& keys) {
+    declare_host_keys(keys, scenario);
+    scenario.stack->declare(keys);
+  });
+  const auto traffic = read_entries(table, "traffic", [&](const Table& entry, auto path) {
+    return read_traffic_entry(entry, path, protocol);
+  });
+  scenario.faults = read_entries(table, "fault", [&](const Table& entry, auto path) {
+    return read_fault_rule(entry, path, *protocol.decoder);
+  });
+  if (traffic.empty() &&
+      std::ranges::count(scenario.faults, Action::kInject, &FaultRule::action) == 0) {
+    throw InputError("traffic is missing: without a [[traffic]] table, a run would test nothing");
+  }
+
+  scenario.nodes = count_nodes(scenario, traffic);
+  validate(scenario.nic, scenario.nodes);
+  scenario.stack->validate();
+  scenario.streams = plan_streams(traffic, protocol.has_tags);
+  choose_peers(scenario);
+  check_memory(scenario);
+  if (const Value* expect = find(table, "expect")) {
+    scenario.expectations = read_expectations(
+        as_table(*expect, "expect"),
+        {scenario.nodes, SimCluster::zero_nic_counters(scenario.nic), protocol.zero_counters()});
+  }
+  return scenario;
+}
+
+}  // namespace hfisim

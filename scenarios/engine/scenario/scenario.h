@@ -1,0 +1,56 @@
+// A scenario that has been read and found valid. Running one can fail, but never for bad input.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hfisim/driver/kernel/hfi_config.h"
+#include "hfisim/driver/sim/sim_config.h"
+#include "hfisim/host/common/protocol.h"
+#include "hfisim/scenarios/engine/input/value.h"
+#include "hfisim/scenarios/engine/scenario/expectation.h"
+#include "hfisim/scenarios/engine/scenario/fault_rule.h"
+#include "hfisim/scenarios/engine/scenario/stream.h"
+
+namespace hfisim {
+
+inline constexpr std::uint32_t kScenarioFormat = 1;
+
+enum class NicKind { kHfi };
+
+struct Scenario {
+  std::uint32_t format = kScenarioFormat;
+  std::string description;
+  std::size_t protocol_index = 0;
+  std::optional<std::uint32_t> stated_nodes;
+  std::uint64_t seed = 1;
+  std::optional<Duration> watchdog;
+
+  NicKind nic_kind = NicKind::kHfi;
+  HfiConfig nic;
+  SimConfig sim;
+  double timer_scale = 1.0;
+  std::unique_ptr<StackBuilder> stack;
+
+  std::uint32_t nodes = 0;
+  std::vector<Stream> streams;
+  /// By node, ascending: the nodes that it connects to.
+  std::vector<std::vector<NodeId>> peers;
+  std::vector<FaultRule> faults;
+  std::vector<Expectation> expectations;
+
+  [[nodiscard]] const Protocol& protocol() const;
+};
+
+// The keys outside any table, those of [nic], and those of [host] that every protocol has.
+void declare_top_keys(Settings& keys, Scenario& scenario);
+void declare_nic_keys(Settings& keys, Scenario& scenario);
+void declare_host_keys(Settings& keys, Scenario& scenario);
+
+/// Throws InputError.
+[[nodiscard]] Scenario read_scenario(const Table& table);
+
+}  // namespace hfisim

@@ -1,0 +1,83 @@
+#include "hfisim/scenarios/engine/scenario/schema.h"
+
+#include <array>
+
+#include "hfisim/scenarios/engine/input/quantity.h"
+#include "hfisim/scenarios/engine/input/table_reader.h"
+#include "hfisim/scenarios/engine/scenario/protocols.h"
+#include "hfisim/scenarios/engine/scenario/scenario.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::array kUnitNames{"count", "size", "time",   "clocks", "rate",
+                                "ratio", "flag", "choice", "text"};
+
+Value as_written(const SettingValue& value, const Setting& key) {
+  if (key.unit == Unit::kRatio) return {std::get<double>(value)};
+  if (key.unit == Unit::kText) return {std::get<std::string>(value)};
+  const std::uint64_t number = std::get<std::uint64_t>(value);
+  if (key.unit == Unit::kFlag) return {number != 0};
+  if (key.unit == Unit::kChoice) return {std::string(key.choices.at(number))};
+  const std::string spelled = spell_quantity(number, key.unit);
+  if (spelled == std::to_string(number)) return {static_cast<std::int64_t>(number)};
+  return {spelled};
+}
+
+KeySchema describe(const Setting& key) {
+  KeySchema schema{.name = std::string(key.name),
+                   .unit = kUnitNames.at(static_cast<std::size_t>(key.unit)),
+                   .meaning = std::string(key.meaning),
+                   .accepted = accepted_values(key),
+                   .default_note = std::string(key.default_note),
+                   .is_list = key.is_list,
+                   .is_required = key.is_required,
+                   .takes_any = key.takes_any};
+  List initial;
+  for (const SettingValue& value : key.initial) initial.push_back(as_written(value, key));
+  if (!initial.empty()) schema.initial = key.is_list ? Value{initial} : initial.front();
+  return schema;
+}
+
+}  // namespace
+
+std::vector<TableSchema> scenario_schema() {
+  std::vector<TableSchema> tables;
+  const auto add = [&tables](std::string_view kind, std::string_view variant,
+                             const auto& declare_keys) -> TableSchema& {
+    Settings keys;
+    declare_keys(keys);
+    TableSchema& table = tables.emplace_back(TableSchema{std::string(kind), std::string(variant)});
+    for (const Setting& key : keys.all()) table.keys.push_back(describe(key));
+    return table;
+  };
+
+  Scenario scenario;
+  TrafficEntry entry;
+  FaultRule rule;
+  add("top", "", [&](Settings& keys) { declare_top_keys(keys, scenario); });
+  add("traffic", "", [&](Settings& keys) { declare(keys, entry); });
+  add("fault", "", [&](Settings& keys) { declare_common_keys(keys, rule); });
+  for (const Protocol* protocol : protocols()) {
+    add("selection", protocol->name,
+        [&](Settings& keys) { declare_selection_keys(keys, rule, *protocol->decoder); });
+  }
+  for (std::size_t index = 0; index < kActions.size(); ++index) {
+    rule.action = static_cast<Action>(index);
+    TableSchema& table = add("action", kActions[index].name,
+                             [&](Settings& keys) { declare_action_keys(keys, rule); });
+    table.meaning = kActions[index].meaning;
+    table.selects_packets = selects_packets(rule.action);
+  }
+  add("nic", "", [&](Settings& keys) { declare_nic_keys(keys, scenario); });
+  add("host", "", [&](Settings& keys) { declare_host_keys(keys, scenario); });
+  for (const Protocol* protocol : protocols()) {
+    const std::unique_ptr<StackBuilder> builder = protocol->make_builder();
+    add("host", protocol->name, [&](Settings& keys) { builder->declare(keys); });
+  }
+  add("switch", "", [&](Settings& keys) { declare_switch(keys, scenario.sim); });
+  add("timing", "", [&](Settings& keys) { declare_timing(keys, scenario.sim); });
+  return tables;
+}
+
+}  // namespace hfisim

@@ -1,0 +1,36 @@
+// Every scenario key, described for the generators of the Python classes and the reference page.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hfisim/scenarios/engine/input/value.h"
+
+namespace hfisim {
+
+struct KeySchema {
+  std::string name;
+  std::string unit;
+  std::string meaning;
+  std::string accepted;
+  std::optional<Value> initial;  ///< as a user would write it
+  std::string default_note;
+  bool is_list = false;
+  bool is_required = false;
+  bool takes_any = false;
+};
+
+struct TableSchema {
+  /// "top", "nic", "host", "timing", "switch", "traffic", "fault", "selection" or "action".
+  std::string kind;
+  /// The protocol or action that alone has these keys, if any.
+  std::string variant;
+  std::string meaning;
+  bool selects_packets = false;
+  std::vector<KeySchema> keys;
+};
+
+[[nodiscard]] std::vector<TableSchema> scenario_schema();
+
+}  // namespace hfisim

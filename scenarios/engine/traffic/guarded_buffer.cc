@@ -1,0 +1,93 @@
+#include "hfisim/scenarios/engine/traffic/guarded_buffer.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include <fmt/core.h>
+
+namespace hfisim {
+namespace {
+
+constexpr std::size_t kGuardBytes = 64;
+
+const std::uint8_t* find_non_poison(const std::uint8_t* begin, const std::uint8_t* end) {
+  // A range is all one value if it equals itself shifted by a byte, and memcmp is the fast way.
+  if (begin == end || (*begin == kPoison && std::memcmp(begin, begin + 1, end - begin - 1) == 0)) {
+    return nullptr;
+  }
+  return std::find_if(begin, end, [](std::uint8_t byte) { return byte != kPoison; });
+}
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(std::size_t length_bytes, std::size_t offset_bytes,
+                             std::uint32_t segments, RandomStream& cuts) {
+  const std::size_t start = kPageBytes + offset_bytes;
+  const std::size_t end = start + length_bytes + segments * kGuardBytes;
+  const std::size_t allocated = round_up(end, kPageBytes);
+  memory_.reset(static_cast<std::uint8_t*>(std::aligned_alloc(kPageBytes, allocated)));
+  if (!memory_) throw std::bad_alloc();
+
+  // A NIC is given whole pages, so they are guarded whole wherever that costs little more.
+  const Bytes all(memory_.get(), allocated);
+  guarded_ = length_bytes >= kPageBytes
+                 ? all.subspan(offset_bytes)
+                 : all.subspan(start - kGuardBytes, end - start + kGuardBytes);
+  std::ranges::fill(guarded_, kPoison);
+
+  std::vector<std::size_t> ends(segments, length_bytes);
+  for (std::uint32_t cut = 0; cut + 1 < segments; ++cut) ends[cut] = cuts.below(length_bytes + 1);
+  std::ranges::sort(ends);
+  for (std::size_t from = 0; const std::size_t to : ends) {
+    segments_.push_back(all.subspan(start + from + segments_.size() * kGuardBytes, to - from));
+    from = to;
+  }
+  const_segments_.assign(segments_.begin(), segments_.end());
+}
+
+void GuardedBuffer::write(Pattern pattern) {
+  for (const Bytes segment : segments_) pattern.write(segment);
+}
+
+void GuardedBuffer::poison(std::size_t length_bytes) {
+  for (const Bytes segment : segments_) {
+    const std::size_t used = std::min(length_bytes, segment.size());
+    std::memset(segment.data(), kPoison, used);
+    length_bytes -= used;
+  }
+}
+
+std::optional<std::string> GuardedBuffer::find_wrong_data(Pattern pattern,
+                                                          std::size_t length_bytes) const {
+  for (std::size_t done = 0; const ConstBytes segment : const_segments_) {
+    const ConstBytes used = segment.first(std::min(length_bytes - done, segment.size()));
+    if (const auto at = pattern.find_difference(used)) {
+      if (used[*at] == kPoison) {
+        return fmt::format("byte {} of {} was never written", done + *at, length_bytes);
+      }
+      return fmt::format("byte {} of {} is {:#04x}, but {:#04x} was sent", done + *at, length_bytes,
+                         used[*at], pattern.next_byte());
+    }
+    done += used.size();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> GuardedBuffer::find_stray_write(std::size_t length_bytes) const {
+  const std::uint8_t* from = guarded_.data();
+  const std::uint8_t* stray = nullptr;
+  for (const ConstBytes segment : const_segments_) {
+    stray = find_non_poison(from, segment.data());
+    if (stray != nullptr) break;
+    const std::size_t used = std::min(length_bytes, segment.size());
+    length_bytes -= used;
+    from = segment.data() + used;
+  }
+  if (stray == nullptr) stray = find_non_poison(from, guarded_.data() + guarded_.size());
+  if (stray == nullptr) return std::nullopt;
+  return fmt::format("{:#04x} was written {:+} bytes from the buffer's start", *stray,
+                     stray - const_segments_.front().data());
+}
+
+}  // namespace hfisim

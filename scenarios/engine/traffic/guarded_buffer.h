@@ -1,0 +1,46 @@
+// One message's memory: its segments, with guard bytes before, between and after them.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "hfisim/base/random.h"
+#include "hfisim/scenarios/engine/traffic/pattern.h"
+
+namespace hfisim {
+
+class GuardedBuffer {
+ public:
+  /// It starts `offset_bytes` past a page boundary, is cut at random, and holds poison.
+  GuardedBuffer(std::size_t length_bytes, std::size_t offset_bytes, std::uint32_t segments,
+                RandomStream& cuts);
+
+  [[nodiscard]] std::span<const Bytes> segments() { return segments_; }
+  [[nodiscard]] std::span<const ConstBytes> const_segments() const { return const_segments_; }
+
+  void write(Pattern pattern);
+  void poison(std::size_t length_bytes);
+
+  /// Describes the first of the leading bytes that differs from the pattern.
+  [[nodiscard]] std::optional<std::string> find_wrong_data(Pattern pattern,
+                                                           std::size_t length_bytes) const;
+  /// Describes the first byte that is not poison, among the guards and all but the leading bytes.
+  [[nodiscard]] std::optional<std::string> find_stray_write(std::size_t length_bytes) const;
+
+ private:
+  struct Free {
+    void operator()(std::uint8_t* memory) const { std::free(memory); }
+  };
+
+  std::unique_ptr<std::uint8_t, Free> memory_;
+  Bytes guarded_;
+  std::vector<Bytes> segments_;
+  std::vector<ConstBytes> const_segments_;
+};
+
+}  // namespace hfisim

@@ -1,0 +1,157 @@
+"""Write the Python scenario classes and the key reference from the declarations in C++.
+
+Run it with .venv/bin/python after changing a key. A test fails while its output is stale.
+"""
+
+import json
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hfisim import _native
+
+Key = dict[str, Any]
+Table = dict[str, Any]
+
+ROOT = Path(__file__).resolve().parent.parent
+NOTICE = "Written by scripts/generate_keys.py from the declarations in C++. Do not edit."
+SETTINGS = {
+    "nic": "The NICs, as their kernel driver sets them up.",
+    "host": "The host stack.",
+    "switch": "The simulated switch.",
+    "timing": "The delays and rates of the simulation.",
+}
+OPERATIONS = {
+    "message": ("Message", "Messages from `src` to `dst`."),
+    "pingpong": ("PingPong", "Round trips from `src` to `dst` and back, one at a time."),
+}
+TYPES = {"count": "int", "clocks": "int", "size": "int | str", "ratio": "float", "flag": "bool"}
+
+
+def keys_of(schema: list[Table], kind: str, without: str = "") -> list[Key]:
+    """The keys of all variants of a table. The first to declare a name describes it."""
+    keys: dict[str, Key] = {}
+    for table in schema:
+        if table["kind"] == kind:
+            for key in table["keys"]:
+                keys.setdefault(key["name"], key)
+    keys.pop(without, None)
+    return list(keys.values())
+
+
+def default_in_words(key: Key) -> str:
+    """Empty if leaving the key out has no value to name."""
+    if key["is_required"]:
+        return "required"
+    if key["initial"] in (None, ""):
+        return str(key["default_note"])
+    return f"`{json.dumps(key['initial'])}`"
+
+
+def python_field(key: Key, shows_default: bool) -> str:
+    """One annotated field with its docstring."""
+    kind = "int | str" if key["takes_any"] else TYPES.get(key["unit"], "str")
+    if key["is_list"]:
+        kind = f"{kind} | Sequence[{kind}]"
+    words = key["meaning"]
+    if key["is_required"]:
+        value = ""
+    elif shows_default and key["initial"] is not None:
+        value = f" = {key['initial']!r}"
+    else:
+        value = " | None = None"
+        words += f" Default: {default}." if (default := default_in_words(key)) else ""
+    docstring = textwrap.fill(f'"""{words}"""', 96, subsequent_indent="    ")
+    return f"    {key['name']}: {kind}{value}\n    {docstring}\n"
+
+
+def python_class(head: str, summary: str, keys: list[Key], constant: str = "") -> str:
+    """A dataclass. Settings default to None, since their defaults can depend on the protocol."""
+    fields = "".join(python_field(key, head.lower() not in SETTINGS) for key in keys)
+    return f'@dataclass(kw_only=True)\nclass {head}:\n    """{summary}"""\n\n{constant}{fields}\n'
+
+
+def python_module(schema: list[Table]) -> Iterator[str]:
+    """The pieces of hfisim/_keys.py."""
+    yield f'"""The keys of a scenario, as typed classes.\n\n{NOTICE}\n"""\n\n'
+    yield "from collections.abc import Sequence\nfrom dataclasses import dataclass\n"
+    yield "from typing import ClassVar\n\n"
+    yield f"FORMAT = {keys_of(schema, 'top')[0]['initial']}\n"
+    yield python_class("TopKeys", "The keys outside any table.", keys_of(schema, "top", "format"))
+    for kind, summary in SETTINGS.items():
+        yield python_class(kind.title(), summary, keys_of(schema, kind))
+
+    traffic_keys = keys_of(schema, "traffic", "op")
+    yield python_class("Traffic", "Any traffic entry.", traffic_keys, "    op: ClassVar[str]\n")
+    for op, (name, summary) in OPERATIONS.items():
+        yield python_class(f"{name}(Traffic)", summary, [], f"    op = {op!r}\n")
+
+    fault_keys = keys_of(schema, "fault", "do")
+    yield python_class("Fault", "Any fault rule.", fault_keys, "    do: ClassVar[str]\n")
+    selection_keys = keys_of(schema, "selection")
+    yield python_class("WireFault(Fault)", "A rule that selects packets.", selection_keys)
+    faults = []
+    for table in schema:
+        if table["kind"] == "action":
+            faults.append(table["variant"].title().replace("_", ""))
+            base = "WireFault" if table["selects_packets"] else "Fault"
+            constant = f"    do = {table['variant']!r}\n"
+            yield python_class(f"{faults[-1]}({base})", table["meaning"], table["keys"], constant)
+
+    operations = ", ".join(name for name, _ in OPERATIONS.values())
+    yield f"TRAFFIC: dict[str, type[Traffic]] = {{kind.op: kind for kind in ({operations})}}\n"
+    yield f"FAULTS: dict[str, type[Fault]] = {{kind.do: kind for kind in ({', '.join(faults)})}}\n"
+
+
+def heading(table: Table) -> str:
+    """Where a table's keys go in a file."""
+    kind, variant = table["kind"], table["variant"]
+    if kind == "action":
+        return f'### `do = "{variant}"`'
+    if kind == "selection":
+        return f"### Selecting packets: {variant}"
+    if variant:
+        return f"### {variant}"
+    if kind == "top":
+        return "## Outside any table"
+    return f"## `[{kind}]`" if kind in SETTINGS else f"## `[[{kind}]]`"
+
+
+def reference_page(schema: list[Table]) -> Iterator[str]:
+    """The lines of docs/keys.md."""
+    yield from (f"<!-- {NOTICE} -->", "# Scenario keys", "")
+    yield "[Scenarios](scenarios.md) explains how they work together, and how to write units."
+    for table in schema:
+        yield from ("", heading(table))
+        if table["meaning"]:
+            selects = " It takes the keys that select packets." * table["selects_packets"]
+            yield from ("", table["meaning"] + selects)
+        if table["keys"]:
+            yield from ("", "| Key | Accepts | Default | Meaning |", "|---|---|---|---|")
+        for key in table["keys"]:
+            plain = "true or false" if key["unit"] == "flag" else "text"
+            accepts = (key["accepted"] or plain) + " core clocks" * (key["unit"] == "clocks")
+            accepts += "; or a list" * key["is_list"]
+            yield f"| `{key['name']}` | {accepts} | {default_in_words(key)} | {key['meaning']} |"
+
+
+def generate() -> dict[Path, str]:
+    """Each generated file, with the text that it should have."""
+    schema = _native.schema()
+    module = ROOT / "python/hfisim/_keys.py"
+    formatted = subprocess.run(
+        [sys.executable, "-m", "ruff", "format", "--stdin-filename", module],
+        input="".join(python_module(schema)),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    ).stdout
+    return {module: formatted, ROOT / "docs/keys.md": "\n".join(reference_page(schema)) + "\n"}
+
+
+if __name__ == "__main__":
+    for path, text in generate().items():
+        path.write_text(text, encoding="utf-8")

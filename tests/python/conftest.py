@@ -1,0 +1,34 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(sys.executable).parent / "hfisim"
+
+
+class Command:
+    """Runs the installed program in a scratch folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments):
+        done = subprocess.run(
+            [PROGRAM, *map(str, arguments)], cwd=self.folder, capture_output=True, text=True
+        )
+        assert "Traceback" not in done.stderr
+        return done
+
+    def run_text(self, scenario, *arguments):
+        (self.folder / "mine.toml").write_text(scenario)
+        return self("run", "mine.toml", *arguments)
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    return Command(tmp_path)

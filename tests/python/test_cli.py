@@ -1,0 +1,107 @@
+"""The commands, their output and their exit statuses."""
+
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+VECTORS = json.loads((Path(__file__).parents[1] / "data/hfi-vectors.json").read_text())["vectors"]
+PASSING = "[[traffic]]\nsrc = 0\ndst = 1\nsize = 8\n"
+FAILING = PASSING + "[expect]\nnode0.host.nak_recv = 1\n"
+
+
+def test_json_has_the_promised_keys(cli):
+    document = cli.json("run", "tid/lost-nak", "--seed", 7)
+    assert document["format"] == 1
+    [run] = document["runs"]
+    varying = {key: run.pop(key) for key in ("digest", "time_ns", "cpu_s", "packets", "counters")}
+    assert run == {
+        "scenario": "tid/lost-nak",
+        "backend": "model",
+        "seed": 7,
+        "verdict": "pass",
+        "failure": None,
+        "bytes_verified": 1 << 20,
+        "faults": [{"do": "drop", "fired": 1}] * 2,
+        "emulated": [],
+    }
+    assert all(varying.values())
+    assert varying["counters"]["node0.host.nak_recv"] == 1
+
+
+def test_list_names_what_all_and_a_group_run(cli):
+    listed = [scenario["name"] for scenario in cli.json("list")["scenarios"]]
+    assert len(listed) >= 25
+    assert [run["scenario"] for run in cli.json("run", "all")["runs"]] == listed
+    group = [name for name in listed if name.startswith("rhf/")]
+    assert cli("run", "rhf").stdout.endswith(f"{len(group)} passed, 0 failed\n")
+
+
+def test_a_shown_scenario_runs_as_the_bundled_one_does(cli):
+    copy = json.loads(cli.run_text(cli("show", "tid/fecn").stdout, "--json").stdout)
+    assert copy["runs"][0]["digest"] == cli.json("run", "tid/fecn")["runs"][0]["digest"]
+
+
+def test_a_folder_runs_every_file_though_one_fails(cli, tmp_path):
+    (tmp_path / "mine/deep").mkdir(parents=True)
+    (tmp_path / "mine/a.toml").write_text(FAILING)
+    (tmp_path / "mine/deep/b.toml").write_text(PASSING)
+    (tmp_path / "mine/._a.toml").write_bytes(b"\0\5\xff")
+    done = cli("run", "mine")
+    assert done.returncode == 1
+    assert done.stdout.endswith("1 passed, 1 failed\n")
+
+
+def test_one_bad_file_stops_the_command_before_any_run(cli):
+    done = cli.run_text("junk", "tid/clean")
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_junit_keeps_any_name_as_text(cli, tmp_path):
+    name = "<a & \x01 'b'>.toml"
+    (tmp_path / name).write_text(FAILING)
+    assert cli("run", name, "tid/clean", "--junit", "out/report.xml").returncode == 1
+    suite = ElementTree.parse(tmp_path / "out/report.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert suite[0].get("name") == name.replace("\x01", "\ufffd")
+    assert "nak_recv is 0" in suite[0].find("failure").text
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["run", "tid/lost-nack"], 2, 'did you mean "tid/lost-nak"'),
+        (["run", "absent.toml"], 2, "absent.toml: no such file"),
+        (["run", "."], 2, "no .toml file"),
+        (["run", "tid/clean", "--backend", "modle"], 2, 'did you mean "model"'),
+        (["run", "tid/clean", "--backend", "hfi1"], 3, "hfi1"),
+        (["run", "tid/clean", "--seed", "-1"], 2, "--seed"),
+        (["run", "tid/clean", "--junit", "."], 2, "cannot write"),
+        (["run", "tid/clean", "--junit", "mine.toml"], 2, "would overwrite a scenario"),
+        (["show", "tid"], 2, "name one"),
+        (["decode", "rhf", "0xfg"], 2, "not one hexadecimal number"),
+        (["decode", "rhf", "1" * 17], 2, "more than 64 bits"),
+        (["decode", "header", "0002"], 2, "a header has 56 bytes"),
+    ],
+)
+def test_refusals(cli, arguments, status, words):
+    done = cli(*arguments)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert words in done.stderr
+
+
+@pytest.mark.parametrize(
+    "vector",
+    [vector for vector in VECTORS if vector["kind"].startswith(("rhf", "tidflow", "header"))],
+    ids=lambda vector: vector["name"],
+)
+def test_decode_gives_back_the_fields_of_the_golden_vectors(cli, vector):
+    kind = vector["kind"].partition("_")[0]
+    decoded = cli.json("decode", kind, vector["expect"]["bytes" if kind == "header" else "word"])
+    assert decoded.items() >= vector["fields"].items()
+
+
+def test_decode_explains_a_verilog_literal(cli):
+    headline = cli("decode", "RHF", "64'h0c01_0000_5000_080f").stdout.splitlines()[0]
+    assert headline == "expected packet of 8252 bytes, flow generation error, TIDErr"
