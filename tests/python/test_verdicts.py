@@ -68,14 +68,9 @@ def test_data_that_arrives_but_is_never_acknowledged_is_no_pass():
 
 
 def test_a_timeout_longer_than_the_watchdog_is_no_stall():
-    result = transfer(
-        hs.Drop(opcode="EXPTID", nth=512),
-        size="1MiB",
-        nic=hs.Nic(mtu=2048, page_runs=[256]),
-        host=hs.Host(window="1MiB"),
-    )
+    result = transfer(hs.Drop(opcode="EXPTID", nth=13), size="128KiB", watchdog="100ms")
     assert result.passed, result.failure
-    assert result.time_ns > 60e9
+    assert result.time_ns > 2e9
 
 
 def test_an_outage_of_seconds_is_outlasted():

@@ -35,7 +35,9 @@ std::size_t edits_between(std::string_view a, std::string_view b) {
 double distance(const std::string& typed, const std::string& name) {
   const double edits = static_cast<double>(edits_between(typed, name)) /
                        static_cast<double>(std::max(typed.size(), name.size()));
-  return typed.size() >= 3 && name.find(typed) != std::string::npos ? edits / 3 : edits;
+  if (typed.size() >= 3 && name.find(typed) != std::string::npos) return edits / 3;
+  // People get the first letter right, which settles ties: "NACK" is "NAK" rather than "ACK".
+  return typed.starts_with(name.front()) ? edits * 0.9 : edits;
 }
 
 }  // namespace
