@@ -1,0 +1,1 @@
+# Programs that use the C++ libraries as a user would.

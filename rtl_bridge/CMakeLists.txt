@@ -1,0 +1,1 @@
+# Builds the bridge, and our RTL if Verilator is installed.
