@@ -72,7 +72,7 @@ void trim(Block& block, std::uint32_t packets, std::uint32_t fragment_bytes) {
     cursor.fill(block, block.packets - packets);
   }
   block.position += packets;
-  // The kernel leaves the header of a lone packet as it is (KFP-17).
+  // The kernel leaves the header of a lone packet as it is (GBN-8).
   if (block.packets == 1) request_ack(block.header);
 }
 

@@ -1,0 +1,117 @@
+// PSM endpoints on test ports, joined by a wire that a test can tamper with. A host runs only when
+// a real one would wake, so a lost wake-up shows as a transfer that never ends.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+
+#include <gtest/gtest.h>
+
+#include "hfisim/host/psm/endpoint.h"
+#include "tests/host/psm/test_port.h"
+
+namespace hfisim::psm {
+
+using namespace std::chrono_literals;
+
+struct RigConfig {
+  HfiConfig nic{.mtu_bytes = 8192};
+  Config host;
+  std::uint32_t nodes = 2;
+  bool connect = true;
+};
+
+struct Message {
+  std::size_t size = 0;
+  std::uint32_t src = 0;
+  std::uint32_t dst = 1;
+  std::optional<std::size_t> recv_size;
+  std::size_t recv_offset = 0;
+  std::uint64_t tag = 0;
+  SendMode mode = SendMode::kStandard;
+  std::size_t segments = 1;
+};
+
+/// A message with its two buffers. The receive buffer has guard bytes on both sides.
+struct Transfer {
+  Message message;
+  std::vector<std::uint8_t> sent;
+  std::vector<std::uint8_t> source;  ///< overwritten as soon as the send completes
+  std::vector<std::uint8_t> memory;
+  Bytes buffer;
+  std::optional<Completion> send;
+  std::optional<Completion> receive;
+
+  [[nodiscard]] bool guards_hold() const;
+  /// Both ends completed as they should, with the right bytes and no others changed.
+  [[nodiscard]] testing::AssertionResult arrived() const;
+};
+
+struct Node final : EventSink {
+  Node(const RigConfig& setup, std::uint32_t number, std::function<void(Transit)> send);
+  void record(const EventKind& kind, const EventValues& values) override;
+  [[nodiscard]] std::uint64_t count(std::string_view counter) const;
+
+  TestPort port;
+  std::unique_ptr<Endpoint> endpoint;
+  std::vector<std::string> story;
+  bool stalled = false;
+};
+
+class Rig {
+ public:
+  explicit Rig(const RigConfig& setup = {});
+
+  Node& operator[](std::uint32_t node) { return nodes_[node]; }
+  /// The result is filled in when the operation completes.
+  const std::optional<Completion>& connect(std::uint32_t node, std::uint32_t peer);
+  const std::optional<Completion>& disconnect(std::uint32_t node, std::uint32_t peer);
+
+  Transfer& prepare(const Message& message);
+  void post_send(Transfer& transfer);
+  void post_receive(Transfer& transfer);
+  void post_receive(Transfer& transfer, PeerId source, TagFilter filter);
+  /// Posts the receive, and then the send.
+  Transfer& post(const Message& message);
+
+  /// Runs until nothing is left to happen within that time.
+  void run(Duration limit = 3600s);
+  /// Hands a packet to the NIC that its DLID names, at once and past the tap.
+  void deliver(const Transit& packet);
+  void deliver_later(Transit packet, Duration delay);
+  /// Delivers the packet that is next on the wire, if it is due within `horizon`.
+  bool deliver_next(Duration horizon = {});
+  /// Loses the nth packet with this opcode, on top of what the tap already does.
+  void drop(Opcode opcode, int nth);
+
+  /// The packets with this opcode that have been sent since the nodes connected.
+  [[nodiscard]] std::vector<Transit> sent(Opcode opcode) const;
+  /// Every transfer has arrived, and every node has drained and holds nothing.
+  [[nodiscard]] testing::AssertionResult finished() const;
+  [[nodiscard]] testing::AssertionResult clean() const;
+
+  std::function<void(Transit&)> tap = [](Transit&) {};
+  std::vector<Transit> log;
+  std::deque<Transfer> transfers;
+  Instant now;
+  std::uint64_t wakeups = 0;
+
+ private:
+  struct Operation {
+    std::optional<Completion>* result;
+    std::vector<std::uint8_t>* to_overwrite = nullptr;
+  };
+
+  OperationId add(Operation operation);
+  bool step();
+  void collect(Node& node);
+
+  std::deque<Node> nodes_;
+  std::multimap<Instant, Transit> wire_;
+  std::vector<Operation> operations_;
+  std::deque<std::optional<Completion>> results_;
+};
+
+}  // namespace hfisim::psm
