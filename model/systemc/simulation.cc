@@ -27,6 +27,10 @@ class OwnContext {
  public:
   OwnContext() { sc_curr_simcontext = sc_default_global_context = new sc_simcontext; }
   ~OwnContext() {
+    // The modules' events have cancelled their notifications. A context frees those only when it
+    // looks for its next time, and not when it is deleted.
+    sc_time next;
+    sc_curr_simcontext->next_time(next);
     delete sc_curr_simcontext;
     sc_curr_simcontext = outer_current_;
     sc_default_global_context = outer_default_;
