@@ -1,0 +1,248 @@
+#include "hfisim/driver/udp/udp_port.h"
+
+#include <array>
+#include <cerrno>
+#include <map>
+#include <utility>
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/driver/udp/udp_socket.h"
+
+namespace hfisim {
+namespace udp {
+namespace {
+
+constexpr std::size_t kSendSlots = 64;
+constexpr std::size_t kReceiveBatch = 16;
+
+class UdpPort final : public DevicePort {
+ public:
+  explicit UdpPort(const UdpOptions& options)
+      : socket_(options),
+        wakeups_(epoll_create1(EPOLL_CLOEXEC), "epoll_create1"),
+        receive_memory_(kReceiveBatch * max_bytes()) {
+    watch(EPOLL_CTL_ADD, EPOLLIN);
+    for (std::size_t i = 0; i < kReceiveBatch; ++i) {
+      ReceiveSlot& slot = receive_slots_[i];
+      slot.buffer = {&receive_memory_[i * max_bytes()], max_bytes()};
+      receives_[i].msg_hdr = {.msg_name = &slot.source,
+                              .msg_namelen = sizeof slot.source,
+                              .msg_iov = &slot.buffer,
+                              .msg_iovlen = 1};
+    }
+  }
+
+  [[nodiscard]] DatagramAddress address() const override { return socket_.address().encode(); }
+
+  void add_peer(DatagramPeer peer, ConstBytes address) override {
+    PortAddress decoded = PortAddress::decode(address, socket_.address().socket);
+    decoded.max_datagram_bytes = std::min(decoded.max_datagram_bytes, max_bytes());
+    peers_[peer] = decoded;
+    std::erase_if(sources_, [&](const auto& source) { return source.second == peer; });
+    sources_[decoded.socket.endpoint()] = peer;
+  }
+
+  [[nodiscard]] std::size_t max_datagram_bytes(DatagramPeer peer) const override {
+    return address_of(peer).max_datagram_bytes;
+  }
+
+  [[nodiscard]] std::size_t receive_capacity() const override { return socket_.receive_capacity(); }
+
+  std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,
+                                 std::span<const ConstBytes> borrowed) override {
+    const PortAddress& destination = address_of(peer);
+    ensure(borrowed.size() <= kMaxBorrowedPieces, "a datagram has few enough pieces");
+    if (is_full()) flush();
+    if (is_full()) {
+      ++busy_;
+      refused_send_ = true;
+      return std::nullopt;
+    }
+
+    SendSlot& slot = send_slots_[queued_ % kSendSlots];
+    slot.destination = destination.socket;
+    slot.head.assign(head.begin(), head.end());
+    slot.pieces[0] = {slot.head.data(), head.size()};
+    std::size_t pieces = 1;
+    std::size_t length = head.size();
+    for (const ConstBytes piece : borrowed) {
+      slot.pieces[pieces++] = {const_cast<std::uint8_t*>(piece.data()), piece.size()};
+      length += piece.size();
+    }
+    ensure(length <= destination.max_datagram_bytes, "a datagram fits the port");
+    sends_[queued_ % kSendSlots].msg_hdr = {.msg_name = &slot.destination,
+                                            .msg_namelen = slot.destination.size(),
+                                            .msg_iov = slot.pieces.data(),
+                                            .msg_iovlen = pieces};
+    tx_bytes_ += length;
+    return queued_++;
+  }
+
+  void flush() override {
+    blocked_ = false;
+    while (done_ < queued_ && !blocked_) send_batch();
+  }
+
+  SendTicket sends_done() override {
+    if (blocked_) flush();
+    return done_;
+  }
+
+  std::optional<Datagram> poll() override {
+    if (blocked_) flush();
+    while (next_receive_ < received_ || receive_batch()) {
+      const mmsghdr& message = receives_[next_receive_];
+      const ReceiveSlot& slot = receive_slots_[next_receive_++];
+      if ((message.msg_hdr.msg_flags & MSG_TRUNC) != 0) {
+        ++rx_errors_;
+        continue;
+      }
+      ++rx_datagrams_;
+      rx_bytes_ += message.msg_len;
+      Datagram datagram{
+          .bytes = {static_cast<const std::uint8_t*>(slot.buffer.iov_base), message.msg_len}};
+      if (const auto source = sources_.find(slot.source.endpoint()); source != sources_.end()) {
+        datagram.source = source->second;
+      } else {
+        ++rx_strangers_;
+      }
+      return datagram;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] NamedValues counters() const override {
+    return {{"PortTxDatagrams", queued_},
+            {"PortTxBytes", tx_bytes_},
+            {"PortTxBusy", busy_},
+            {"PortTxErrors", tx_errors_},
+            {"PortRxDatagrams", rx_datagrams_},
+            {"PortRxBytes", rx_bytes_},
+            {"PortRxStrangers", rx_strangers_},
+            {"PortRxErrors", rx_errors_},
+            {"PortRxOverflows", socket_.overflows()}};
+  }
+
+  bool prepare_to_sleep() override {
+    const bool had_unsent = done_ < queued_;
+    flush();
+    if (next_receive_ < received_ || (had_unsent && !blocked_)) return false;
+    if (!is_full() && std::exchange(refused_send_, false)) return false;
+    if (std::exchange(watches_for_room_, blocked_) != blocked_) {
+      watch(EPOLL_CTL_MOD, blocked_ ? EPOLLIN | EPOLLOUT : EPOLLIN);
+    }
+    pollfd state{.fd = socket_.descriptor(), .events = POLLIN};
+    if (::poll(&state, 1, 0) < 0 && errno != EINTR) throw_failed_call("poll");
+    // An unread report would keep the descriptor readable for ever.
+    if ((state.revents & POLLERR) != 0) count_reported_losses();
+    return (state.revents & POLLIN) == 0;
+  }
+
+  [[nodiscard]] int descriptor() const override { return wakeups_.get(); }
+
+ private:
+  struct SendSlot {
+    SocketAddress destination{};
+    std::vector<std::uint8_t> head;
+    std::array<iovec, 1 + kMaxBorrowedPieces> pieces{};
+  };
+  struct ReceiveSlot {
+    SocketAddress source{};
+    iovec buffer{};
+  };
+
+  [[nodiscard]] std::uint32_t max_bytes() const { return socket_.address().max_datagram_bytes; }
+  [[nodiscard]] bool is_full() const { return queued_ - done_ == kSendSlots; }
+
+  [[nodiscard]] const PortAddress& address_of(DatagramPeer peer) const {
+    const auto found = peers_.find(peer);
+    ensure(found != peers_.end(), "the peer was added");
+    return found->second;
+  }
+
+  void watch(int operation, std::uint32_t events) {
+    epoll_event event{.events = events};
+    if (epoll_ctl(wakeups_.get(), operation, socket_.descriptor(), &event) != 0) {
+      throw_failed_call("epoll_ctl");
+    }
+  }
+
+  bool count_reported_losses() {
+    const std::uint64_t losses = socket_.take_loss_reports();
+    tx_errors_ += losses;
+    return losses > 0;
+  }
+
+  void send_batch() {
+    const std::size_t first = done_ % kSendSlots;
+    const auto count = static_cast<int>(std::min<std::size_t>(queued_ - done_, kSendSlots - first));
+    const int sent = sendmmsg(socket_.descriptor(), &sends_[first], count, 0);
+    if (sent > 0) {
+      done_ += sent;
+      // A short count hides its error.
+      if (sent < count) count_reported_losses();
+    } else if (errno == EAGAIN) {
+      blocked_ = true;
+    } else if (errno != EINTR && !count_reported_losses()) {
+      // A report about an earlier datagram also fails a send, which is then tried again. There
+      // was none, so the error is this datagram's own.
+      ++tx_errors_;
+      ++done_;
+    }
+  }
+
+  bool receive_batch() {
+    const auto receive = [&] {
+      return recvmmsg(socket_.descriptor(), receives_.data(), kReceiveBatch, 0, nullptr);
+    };
+    int count = receive();
+    if (count < 0 && errno != EAGAIN) {
+      count_reported_losses();
+      count = receive();
+    }
+    next_receive_ = 0;
+    received_ = std::max(count, 0);
+    return received_ > 0;
+  }
+
+  UdpSocket socket_;
+  /// An epoll set, since room to send must also show as readable.
+  Descriptor wakeups_;
+  std::map<DatagramPeer, PortAddress> peers_;
+  std::map<IpEndpoint, DatagramPeer> sources_;
+
+  std::array<SendSlot, kSendSlots> send_slots_;
+  std::array<mmsghdr, kSendSlots> sends_{};
+  SendTicket queued_ = 0;
+  SendTicket done_ = 0;
+  bool blocked_ = false;
+  bool refused_send_ = false;
+  bool watches_for_room_ = false;
+
+  std::vector<std::uint8_t> receive_memory_;
+  std::array<ReceiveSlot, kReceiveBatch> receive_slots_;
+  std::array<mmsghdr, kReceiveBatch> receives_{};
+  std::size_t received_ = 0;
+  std::size_t next_receive_ = 0;
+
+  std::uint64_t tx_bytes_ = 0;
+  std::uint64_t busy_ = 0;
+  std::uint64_t tx_errors_ = 0;
+  std::uint64_t rx_datagrams_ = 0;
+  std::uint64_t rx_bytes_ = 0;
+  std::uint64_t rx_strangers_ = 0;
+  std::uint64_t rx_errors_ = 0;
+};
+
+}  // namespace
+}  // namespace udp
+
+std::unique_ptr<DevicePort> open_udp_port(const UdpOptions& options) {
+  return std::make_unique<udp::UdpPort>(options);
+}
+
+}  // namespace hfisim

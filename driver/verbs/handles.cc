@@ -1,0 +1,19 @@
+#include "hfisim/driver/verbs/handles.h"
+
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "hfisim/driver/api/datagram_driver.h"
+
+namespace hfisim::verbs {
+
+std::string failed_call(std::string_view call, int error) {
+  return fmt::format("{} failed: {} (errno {})", call, std::strerror(error), error);
+}
+
+void throw_failed_call(std::string_view call, int error) {
+  throw DriverError(failed_call(call, error));
+}
+
+}  // namespace hfisim::verbs

@@ -1,0 +1,227 @@
+#include "hfisim/driver/verbs/verbs_port.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/driver/verbs/queue_pair.h"
+
+namespace hfisim {
+namespace verbs {
+namespace {
+
+/// Looking for device events costs a system call, so a port that never idles does it this rarely.
+constexpr std::uint32_t kPollsPerEventCheck = 1024;
+
+/// One descriptor that is readable whenever one of several is.
+class EpollSet {
+ public:
+  EpollSet() : descriptor_(epoll_create1(EPOLL_CLOEXEC)) {
+    if (descriptor_ < 0) throw_failed_call("epoll_create1", errno);
+  }
+  EpollSet(const EpollSet&) = delete;
+  EpollSet& operator=(const EpollSet&) = delete;
+  ~EpollSet() { close(descriptor_); }
+
+  /// Also makes reads of it non-blocking.
+  void add(int member) const {
+    check(fcntl(member, F_SETFL, O_NONBLOCK), "fcntl");
+    epoll_event event{.events = EPOLLIN};
+    check(epoll_ctl(descriptor_, EPOLL_CTL_ADD, member, &event), "epoll_ctl");
+  }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+class VerbsPort final : public DevicePort {
+ public:
+  explicit VerbsPort(const VerbsOptions& options)
+      : port_(LocalPort::choose(options)), pair_(port_) {
+    wakeups_.add(pair_.event_descriptor());
+    wakeups_.add(port_.context()->async_fd);
+  }
+
+  [[nodiscard]] std::string description() const { return port_.description(); }
+  [[nodiscard]] DatagramAddress address() const override { return pair_.address().encode(); }
+
+  void add_peer(DatagramPeer peer, ConstBytes bytes) override {
+    UdAddress address = UdAddress::decode(bytes, port_.address().network);
+    address.mtu_bytes = std::min(address.mtu_bytes, port_.address().mtu_bytes);
+    handle_device_events();
+    Handle<ibv_ah> route = port_.route_to(address);
+    if (!route) {
+      const std::string cause = failed_call("ibv_create_ah", errno);
+      throw DriverError(
+          fmt::format("no route to {} from {}: {}", address.gid.text(), description(), cause));
+    }
+    peers_[peer] = {address, std::move(route)};
+    std::erase_if(sources_, [&](const auto& source) { return source.second == peer; });
+    sources_[{.queue_pair = address.queue_pair, .gid = address.gid}] = peer;
+    if (address.network == Network::kInfiniBand) {
+      sources_[{.queue_pair = address.queue_pair, .lid = address.lid}] = peer;
+    }
+  }
+
+  [[nodiscard]] std::size_t max_datagram_bytes(DatagramPeer peer) const override {
+    return destination_of(peer).address.mtu_bytes;
+  }
+
+  [[nodiscard]] std::size_t receive_capacity() const override {
+    return QueuePair::kReceiveCapacity;
+  }
+
+  std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,
+                                 std::span<const ConstBytes> borrowed) override {
+    if (pair_.is_full()) {
+      pair_.post_sends();
+      pair_.reap();
+    }
+    if (pair_.is_full()) {
+      ++busy_;
+      refused_send_ = true;
+      return std::nullopt;
+    }
+    tx_bytes_ += pair_.queue_send(destination_of(peer), head, borrowed);
+    return tx_datagrams_++;
+  }
+
+  void flush() override { pair_.post_sends(); }
+
+  /// Borrowed bytes are copied to a registered buffer at once.
+  SendTicket sends_done() override { return tx_datagrams_; }
+
+  std::optional<Datagram> poll() override {
+    if (++polls_ % kPollsPerEventCheck == 0) handle_device_events();
+    const std::optional<Arrival> arrival = pair_.next_arrival();
+    if (!arrival) return std::nullopt;
+    ++rx_datagrams_;
+    rx_bytes_ += arrival->bytes.size();
+    const auto source = sources_.find(arrival->source);
+    if (source != sources_.end()) return Datagram{source->second, arrival->bytes};
+    ++rx_strangers_;
+    return Datagram{std::nullopt, arrival->bytes};
+  }
+
+  [[nodiscard]] NamedValues counters() const override {
+    return {{"PortTxDatagrams", tx_datagrams_},
+            {"PortTxBytes", tx_bytes_},
+            {"PortTxBusy", busy_},
+            {"PortTxErrors", pair_.failures().sends},
+            {"PortRxDatagrams", rx_datagrams_},
+            {"PortRxBytes", rx_bytes_},
+            {"PortRxStrangers", rx_strangers_},
+            {"PortRxErrors", pair_.failures().receives},
+            {"PortEvents", events_},
+            {"PortLinkDowns", link_downs_},
+            {"PortRestarts", pair_.failures().restarts}};
+  }
+
+  bool prepare_to_sleep() override {
+    pair_.post_sends();
+    // An unread device event ends the sleep at once, and is then found here.
+    if (!pair_.take_event()) handle_device_events();
+    pair_.arm();
+    // What completed before arm() raises no event.
+    pair_.reap();
+    if (pair_.has_arrival()) return false;
+    return pair_.is_full() || !std::exchange(refused_send_, false);
+  }
+
+  [[nodiscard]] int descriptor() const override { return wakeups_.descriptor(); }
+
+ private:
+  [[nodiscard]] const Destination& destination_of(DatagramPeer peer) const {
+    const auto found = peers_.find(peer);
+    ensure(found != peers_.end(), "the peer was added");
+    return found->second;
+  }
+
+  void handle_device_events() {
+    bool routes_are_stale = false;
+    ibv_async_event event{};
+    while (ibv_get_async_event(port_.context(), &event) == 0) {
+      ibv_ack_async_event(&event);
+      routes_are_stale |= handle(event);
+    }
+    if (errno != EAGAIN) throw_failed_call("ibv_get_async_event", errno);
+    if (routes_are_stale && port_.find_gid_again()) renew_routes();
+  }
+
+  /// Whether the event may have changed the routes.
+  bool handle(const ibv_async_event& event) {
+    switch (event.event_type) {
+      case IBV_EVENT_DEVICE_FATAL:
+      case IBV_EVENT_CQ_ERR:
+        throw DriverError(
+            fmt::format("{} has failed: {}", port_.name(), ibv_event_type_str(event.event_type)));
+      case IBV_EVENT_QP_FATAL:
+      case IBV_EVENT_QP_REQ_ERR:
+      case IBV_EVENT_QP_ACCESS_ERR:
+        ++events_;
+        pair_.recover();
+        return false;
+      case IBV_EVENT_PORT_ERR:
+      case IBV_EVENT_PORT_ACTIVE:
+      case IBV_EVENT_GID_CHANGE:
+      case IBV_EVENT_LID_CHANGE:
+      case IBV_EVENT_PKEY_CHANGE:
+      case IBV_EVENT_SM_CHANGE:
+      case IBV_EVENT_CLIENT_REREGISTER:
+        if (event.element.port_num != port_.number()) return false;
+        ++events_;
+        if (event.event_type != IBV_EVENT_PORT_ERR) return true;
+        ++link_downs_;
+        return false;
+      default:
+        ++events_;
+        return false;
+    }
+  }
+
+  /// A peer that has no route just now keeps its old one.
+  void renew_routes() {
+    for (auto& [peer, destination] : peers_) {
+      if (Handle<ibv_ah> route = port_.route_to(destination.address)) {
+        destination.route = std::move(route);
+      }
+    }
+  }
+
+  LocalPort port_;
+  QueuePair pair_;
+  EpollSet wakeups_;
+  std::map<DatagramPeer, Destination> peers_;
+  std::map<Source, DatagramPeer> sources_;
+  bool refused_send_ = false;
+  std::uint32_t polls_ = 0;
+
+  std::uint64_t tx_datagrams_ = 0;
+  std::uint64_t tx_bytes_ = 0;
+  std::uint64_t busy_ = 0;
+  std::uint64_t rx_datagrams_ = 0;
+  std::uint64_t rx_bytes_ = 0;
+  std::uint64_t rx_strangers_ = 0;
+  std::uint64_t events_ = 0;
+  std::uint64_t link_downs_ = 0;
+};
+
+}  // namespace
+}  // namespace verbs
+
+std::unique_ptr<DevicePort> open_verbs_port(const VerbsOptions& options) {
+  return std::make_unique<verbs::VerbsPort>(options);
+}
+
+std::string describe_verbs_port(const VerbsOptions& options) {
+  return verbs::VerbsPort(options).description();
+}
+
+}  // namespace hfisim
