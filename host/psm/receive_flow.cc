@@ -36,6 +36,7 @@ void ReceiveFlow::on_accepted(const Header& header) {
 }
 
 void ReceiveFlow::on_probe(const Header& header) {
+  ++heard_;
   const std::int64_t ahead = expected_.distance_to(header.get<bth::Psn>());
   if (ahead >= 0) {
     owes_becn_ |= ahead > context_.config.ack_interval();

@@ -18,6 +18,7 @@ class ReceiveFlow final : public PacketSource {
   /// counts as lost, and the sender will offer it again.
   template <class Take>
   void on_packet(const Header& header, Take take) {
+    ++heard_;
     if (!is_expected(header)) return;
     // First, so that whatever `take` sends acknowledges this packet.
     expected_ = expected_ + 1;
@@ -33,6 +34,8 @@ class ReceiveFlow final : public PacketSource {
   void reset();
 
   [[nodiscard]] std::uint32_t expected() const { return expected_.value(); }
+  /// Packets and probes, accepted or not.
+  [[nodiscard]] std::uint64_t heard() const { return heard_; }
 
  private:
   Wait transmit() override;
@@ -45,6 +48,7 @@ class ReceiveFlow final : public PacketSource {
   const Route& route_;
   const FlowId flow_;
   Psn expected_;
+  std::uint64_t heard_ = 0;
   bool nak_sent_ = false;
   bool owes_becn_ = false;
   std::optional<Opcode> owed_;

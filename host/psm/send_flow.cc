@@ -109,6 +109,11 @@ void SendFlow::watch_head() {
 
 // ERR-3 and ERR-4.
 void SendFlow::on_timeout() {
+  // A finished window answers no probe, and its completion may be far back in a busy flow (ERR-9).
+  if (window_ && window_->message_flow.heard() != window_->heard_before) {
+    window_->heard_before = window_->message_flow.heard();
+    unanswered_probes_ = 0;
+  }
   if (unanswered_probes_ >= context_.config.retry_limit) {
     context_.silent_peers.push_back(route_.slot());
     return;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "hfisim/host/psm/receive_flow.h"
 #include "hfisim/host/psm/route.h"
 #include "hfisim/host/psm/send_path.h"
 
@@ -17,6 +18,9 @@ class SendFlow final : public PacketSource {
     Handle rd;
     Handle sd;
     std::uint32_t generation = 0;
+    /// Where its completion will come.
+    const ReceiveFlow& message_flow;
+    std::uint64_t heard_before = 0;
   };
 
   SendFlow(SendPath& path, const Route& route, FlowId flow);

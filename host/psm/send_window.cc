@@ -31,7 +31,9 @@ SendWindow::SendWindow(SendPath& path, WindowListener& listener, SendRequest& re
 
 void SendWindow::start() {
   FirstDescriptor::set(header_, handle());
-  flow_.emplace(path_, route_, SendFlow::Window{rd_, handle(), first_.generation}, first_.sequence);
+  const SendFlow::Window window{rd_, handle(), first_.generation,
+                                request_.peer().receiving[kMessageFlow]};
+  flow_.emplace(path_, route_, window, first_.sequence);
   path_.blocks.request(*this, path_.context.counters.scb_exp_unavail_cnt);
 }
 

@@ -273,6 +273,17 @@ TEST(ExpectedTid, ALostNakIsRecoveredByErrChkGen) {
   EXPECT_EQ(rig[1].story.back(), "finishes the window on tidflow 0 after 1 restart");
 }
 
+TEST(ExpectedTid, APeerThatIsStillTryingToCompleteAWindowIsNotGivenUp) {
+  Rig rig({.host = {.retry_limit = 3}});
+  rig.tap = [&](Transit& packet) {
+    packet.lost = packet.is(Opcode::kExpTidCompletion) && rig.now < Instant{20s};
+  };
+  rig.post({.size = 100'000});
+  rig.run();
+  EXPECT_TRUE(rig.finished());
+  EXPECT_GT(rig[0].count("err_chk_gen_send"), 3U);
+}
+
 TEST(ExpectedTid, ADivertedPayloadLandsRightAtEveryAlignment) {
   Rig rig;
   rig.tap = [](Transit& packet) { packet.header.set<bth::Fecn>(packet.get<bth::Sequence>() == 2); };

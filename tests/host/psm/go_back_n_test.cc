@@ -60,7 +60,9 @@ class Trimming : public testing::Test {
   Context context{{.initial_psn = 100}, {.hfi = &port, .events = &events}};
   SendPath path{context};
   Route route{context, epid::Lid::of(2), 0};
-  SendFlow tidflow{path, route, {.generation = 5}, Sequence{0}};
+  ReceiveFlow message_flow{path, route, kMessageFlow};
+  SendFlow::Window window{.generation = 5, .message_flow = message_flow};
+  SendFlow tidflow{path, route, window, Sequence{0}};
 };
 
 TEST_F(Trimming, Gbn23TrimsAnOddLengthBlockDownToAnOverlappingLastPacket) {
@@ -114,7 +116,7 @@ TEST_F(Trimming, ANakOfAnotherGenerationOrOutsideTheWindowIsIgnored) {
 }
 
 TEST_F(Trimming, ASequenceWrapsWithoutTouchingTheGeneration) {
-  SendFlow flow(path, route, {.generation = 5}, Sequence{2046});
+  SendFlow flow(path, route, window, Sequence{2046});
   Block& block = path.blocks.take(route.header(Opcode::kExpTid, 0).set<kdeth::Sh>(1));
   TidCursor(ConstBytes(data).first(70000), tidinfo, 100, kFragmentBytes).fill(block, 1024);
   flow.queue(block);
