@@ -1,0 +1,17 @@
+hfi_receive_pkg.sv
+hfi_cleared_ram.sv
+hfi_fifo.sv
+hfi_header_buffer.sv
+hfi_header_parser.sv
+hfi_classifier.sv
+hfi_register_decoder.sv
+hfi_register_view.sv
+hfi_rcv_array.sv
+hfi_tidflow.sv
+hfi_eager_ring.sv
+hfi_expected_receive.sv
+hfi_header_queue.sv
+hfi_delivery.sv
+hfi_pipeline.sv
+hfi_piece_stream.sv
+hfi_receive.sv
