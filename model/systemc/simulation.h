@@ -9,7 +9,7 @@
 #include "hfisim/base/time.h"
 
 namespace sc_core {
-class sc_event;
+class sc_event;  // NOLINT(readability-identifier-naming): SystemC names it
 }
 
 namespace hfisim {
