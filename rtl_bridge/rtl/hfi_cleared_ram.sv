@@ -47,18 +47,22 @@ module hfi_cleared_ram #(
   end
 
   logic [Width-1:0] stored_q, forwarded_q;
-  logic stored_valid_q, forward_q;
+  logic [RowWords-1:0] row_q;
+  logic [ColumnBits-1:0] column_q;
+  logic row_valid_q, forward_q;
 
   always_ff @(posedge clk_i) begin
     if (read_i) begin
       stored_q <= words_q[read_address_i];
-      stored_valid_q <= row_used_q[read_row] && written_q[read_row][read_column];
+      row_q <= written_q[read_row];
+      column_q <= read_column;
+      row_valid_q <= row_used_q[read_row];
       forward_q <= write_i && write_address_i == read_address_i;
       forwarded_q <= write_data_i;
     end
   end
 
-  assign read_data_o = forward_q ? forwarded_q : stored_valid_q ? stored_q : '0;
+  assign read_data_o = forward_q ? forwarded_q : row_valid_q && row_q[column_q] ? stored_q : '0;
 
   ReadInRange :
   assert property (@(posedge clk_i) disable iff (!rst_ni) read_i |-> 32'(read_address_i) < Depth);

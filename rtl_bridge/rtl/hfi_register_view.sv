@@ -17,8 +17,8 @@ module hfi_register_view
     output queue_t          written_queue_o
 );
 
-  function automatic logic [63:0] range_value(range_t range);
-    return {23'd0, range.count, 19'd0, range.base};
+  function automatic logic [63:0] range_value(range_t entries);
+    return {23'd0, entries.count, 19'd0, entries.base};
   endfunction
 
   always_comb begin
