@@ -99,6 +99,8 @@ class Endpoint {
   virtual ~Endpoint() = default;
 
   [[nodiscard]] virtual EndpointAddress address() const = 0;
+  /// What that peer in particular must be given, where it is more than address().
+  [[nodiscard]] virtual EndpointAddress address_for(PeerId /*peer*/) const { return address(); }
   /// Both ends connect, in either order. Operations may name the peer once this has completed.
   virtual void connect(OperationId id, PeerId peer, ConstBytes address, Instant now) = 0;
   /// Completes once all that was sent is acknowledged and the peer has agreed, or as unreachable.

@@ -7,6 +7,7 @@
 
 #include "hfisim/base/events.h"
 #include "hfisim/base/settings.h"
+#include "hfisim/driver/api/datagram_driver.h"
 #include "hfisim/driver/api/hfi_port.h"
 #include "hfisim/host/common/endpoint.h"
 #include "hfisim/host/common/packet_decoder.h"
@@ -15,7 +16,9 @@ namespace hfisim {
 
 /// What a node gives its stack. All of it outlives the endpoint.
 struct StackEnvironment {
+  // One of these two, as Protocol::driver asks.
   HfiPort* hfi = nullptr;
+  DatagramDriver* datagrams = nullptr;
   EventSink* events = nullptr;
   /// Differs from node to node. It is the stack's only source of randomness and of identifiers.
   std::uint64_t seed = 0;
@@ -33,8 +36,11 @@ class StackBuilder {
   [[nodiscard]] virtual std::unique_ptr<Endpoint> build(const StackEnvironment& node) const = 0;
 };
 
+enum class DriverKind { kHfi, kDatagrams };
+
 struct Protocol {
   std::string_view name;
+  DriverKind driver = DriverKind::kHfi;
   std::uint64_t max_message_bytes = 0;
   bool has_tags = false;
   bool has_synchronous_send = false;
