@@ -8,6 +8,7 @@
 #include "hfisim/scenarios/engine/bench/backends.h"
 #include "hfisim/scenarios/engine/input/hex.h"
 #include "hfisim/scenarios/engine/input/names.h"
+#include "rtl.h"
 
 namespace py = pybind11;
 
@@ -82,4 +83,5 @@ PYBIND11_MODULE(_native, module) {
   module.def("decode_rhf", [](std::uint64_t word) { return to_python(decode_rhf(word)); });
   module.def("decode_tidflow", [](std::uint64_t word) { return to_python(decode_tidflow(word)); });
   module.def("decode_header", &decode_header);
+  bind_rtl(module);
 }

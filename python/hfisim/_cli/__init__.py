@@ -5,6 +5,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from hfisim._cli import rtl
 from hfisim._cli.browse import list_scenarios, show
 from hfisim._cli.common import ExitStatus
 from hfisim._cli.decode import decode
@@ -23,6 +24,7 @@ app.command()(run)
 app.command("list")(list_scenarios)
 app.command()(show)
 app.command()(decode)
+app.add_typer(rtl.app, name="rtl")
 
 
 def _print_version(asked: bool) -> None:

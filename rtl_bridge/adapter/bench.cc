@@ -1,0 +1,134 @@
+// The functions of rtl_api.h, and the hooks by which an error in the RTL ends only its run.
+#include <cstdarg>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "prelude.h"
+
+struct HfisimRtlCore {
+  VerilatedContext& context;
+  std::unique_ptr<hfisim::adapter::Design> design;
+  std::string failure;
+};
+
+struct HfisimRtlBench {
+  VerilatedContext context;
+  std::vector<std::unique_ptr<HfisimRtlCore>> cores;
+  std::string waves_path;
+  VerilatedFstC waves;  ///< last, since it reads the cores until it is closed
+};
+
+namespace hfisim::adapter {
+namespace {
+
+constexpr std::uint32_t kMostLoopPasses = 100'000'000;
+constexpr int kRandomInitialState = 2;
+
+/// An assertion, $error or $fatal prints its message and then calls vl_stop().
+thread_local std::string pending_error;
+
+[[noreturn]] void stop(const char* file, int line, const std::string& cause) {
+  const bool has_place = file != nullptr && *file != '\0';
+  throw std::runtime_error(has_place ? file + (":" + std::to_string(line)) + ": " + cause : cause);
+}
+
+HfisimRtlBench* open(const char* waves_path) {
+  auto* bench = new HfisimRtlBench;
+  bench->context.threads(1);
+  bench->context.randReset(kRandomInitialState);
+  bench->context.traceEverOn(true);
+  if (waves_path != nullptr) bench->waves_path = waves_path;
+  return bench;
+}
+
+void close(HfisimRtlBench* bench) {
+  Verilated::threadContextp(&bench->context);
+#if VM_COVERAGE
+  bench->context.coveragep()->write("coverage.dat");
+#endif
+  delete bench;
+}
+
+HfisimRtlCore* add_core(HfisimRtlBench* bench, const char* name, std::uint32_t seed,
+                        HfisimRtlPins* pins) {
+  Verilated::threadContextp(&bench->context);
+  // Verilator takes a seed of 0 as leave to choose one.
+  bench->context.randSeed(static_cast<int>(seed >> 1 | 1));
+  bench->cores.emplace_back(
+      new HfisimRtlCore{bench->context, make_design(bench->context, name, *pins), {}});
+  if (!bench->waves_path.empty()) bench->cores.back()->design->trace(bench->waves);
+  return bench->cores.back().get();
+}
+
+const char* eval(HfisimRtlCore* core, std::uint64_t time_ps, bool with_assertions) {
+  VerilatedContext& context = core->context;
+  if (Verilated::threadContextp() != &context) Verilated::threadContextp(&context);
+  if (context.assertOn() != with_assertions) context.assertOn(with_assertions);
+  context.time(time_ps);
+  loop_passes_left = kMostLoopPasses;
+  try {
+    core->design->eval();
+    return nullptr;
+  } catch (const std::exception& error) {
+    core->failure = error.what();
+    return core->failure.c_str();
+  }
+}
+
+void dump(HfisimRtlBench* bench, std::uint64_t time_ps) {
+  Verilated::threadContextp(&bench->context);
+  if (!bench->waves.isOpen()) bench->waves.open(bench->waves_path.c_str());
+  bench->waves.dump(time_ps);
+}
+
+}  // namespace
+
+void print(const char* format, ...) {
+  char* printed = nullptr;
+  std::va_list values;
+  va_start(values, format);
+  const int length = vasprintf(&printed, format, values);
+  va_end(values);
+  if (length < 0) return;
+  const std::string text = printed;
+  std::free(printed);
+
+  pending_error.clear();
+  for (const std::string severity : {"] %Error: ", "] %Fatal: "}) {
+    const std::size_t at = text.find(severity);
+    if (at != std::string::npos) pending_error = text.substr(at + severity.size());
+  }
+  std::fputs(text.c_str(), stderr);
+}
+
+void stop_endless_loop() {
+  stop(nullptr, 0,
+       "a loop does not end: it made " + std::to_string(kMostLoopPasses) + " passes in one cycle");
+}
+
+}  // namespace hfisim::adapter
+
+void vl_finish(const char* file, int line, const char* /*scope*/) {
+  hfisim::adapter::stop(file, line, "$finish was called");
+}
+
+void vl_stop(const char* file, int line, const char* /*scope*/) {
+  std::string error = std::exchange(hfisim::adapter::pending_error, {});
+  if (error.empty()) hfisim::adapter::stop(file, line, "$stop was called");
+  error.erase(error.find_last_not_of(" \n") + 1);
+  hfisim::adapter::stop(nullptr, 0, error);
+}
+
+void vl_fatal(const char* file, int line, const char* /*scope*/, const char* message) {
+  const std::string cause = message;
+  const bool is_loop = cause.find("converge") != std::string::npos;
+  hfisim::adapter::stop(file, line,
+                        is_loop ? "a combinational loop does not settle: " + cause : cause);
+}
+
+extern "C" [[gnu::visibility("default")]] const HfisimRtlApi hfisim_rtl_api = {
+    HFISIM_RTL_STAMP,          hfisim::adapter::open, hfisim::adapter::close,
+    hfisim::adapter::add_core, hfisim::adapter::eval, hfisim::adapter::dump};

@@ -1,0 +1,47 @@
+#include "hfisim/rtl_bridge/rtl_bench.h"
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+
+namespace hfisim {
+
+RtlBench::RtlBench(const HfisimRtlApi& api, const std::string& waves_path)
+    : api_(api), is_tracing_(!waves_path.empty()) {
+  if (is_tracing_ && !std::ofstream(waves_path)) {
+    throw InputError(fmt::format("{}: {}", waves_path, std::strerror(errno)));
+  }
+  bench_ = api_.open(is_tracing_ ? waves_path.c_str() : nullptr);
+}
+
+RtlBench::~RtlBench() {
+  if (is_tracing_) {
+    // A last, empty step gives the final values a width in a viewer.
+    const CoreClocks last = traced_.value_or(CoreClocks{0});
+    api_.dump(bench_, traced_ ? rising_edge_ps(last) : 0);
+    api_.dump(bench_, falling_edge_ps(last + CoreClocks{1}));
+  }
+  api_.close(bench_);
+}
+
+HfisimRtlCore* RtlBench::add_core(const std::string& name, std::uint32_t seed,
+                                  HfisimRtlPins& pins) {
+  ensure(!traced_, "the cores of a waveform are all made before any runs");
+  return api_.add_core(bench_, name.c_str(), seed, &pins);
+}
+
+void RtlBench::trace(CoreClocks cycle) {
+  if (traced_ && cycle <= *traced_) return;
+  api_.dump(bench_, traced_ ? rising_edge_ps(*traced_) : 0);
+  traced_ = cycle;
+  for (const auto& [nic, lower_clock] : followed_) {
+    if (lower_clock) lower_clock(cycle);
+  }
+  api_.dump(bench_, falling_edge_ps(cycle));
+}
+
+}  // namespace hfisim

@@ -1,0 +1,49 @@
+// Seeded back-pressure: which of the RTL's six streams the bridge holds back in a cycle.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "hfisim/base/random.h"
+#include "hfisim/rtl_bridge/rtl_library.h"
+
+namespace hfisim {
+
+class Throttle {
+ public:
+  enum Stream { kHeaders, kRequests, kResponses, kPieces, kEntries, kTails, kStreams };
+
+  Throttle(BackPressure kind, RandomStream random) : kind_(kind), random_(random) {
+    if (kind == BackPressure::kLight) held_in_256_.fill(16);
+  }
+
+  void next_cycle() {
+    if (kind_ == BackPressure::kVaried && spell_cycles_-- == 0) begin_spell();
+    dice_ = random_.next();
+  }
+  [[nodiscard]] bool holds(Stream stream) const {
+    return static_cast<std::uint8_t>(dice_ >> 8 * stream) < held_in_256_[stream];
+  }
+  /// Shows up a `valid` that waits for `ready`.
+  [[nodiscard]] bool ready_waits_for_valid() const { return ready_waits_for_valid_; }
+
+ private:
+  void begin_spell() {
+    constexpr std::array<std::uint8_t, 8> kLevels = {0, 0, 0, 16, 64, 128, 128, 232};
+    spell_cycles_ = 64 + random_.below(1024);
+    const bool is_free = random_.chance(0.5);
+    for (std::uint8_t& level : held_in_256_) {
+      level = is_free ? 0 : kLevels[random_.below(kLevels.size())];
+    }
+    ready_waits_for_valid_ = !is_free && random_.chance(0.2);
+  }
+
+  BackPressure kind_;
+  RandomStream random_;
+  std::array<std::uint8_t, kStreams> held_in_256_{};
+  std::uint64_t spell_cycles_ = 0;
+  std::uint64_t dice_ = 0;
+  bool ready_waits_for_valid_ = false;
+};
+
+}  // namespace hfisim
