@@ -45,6 +45,7 @@ class Node final : public SimHost {
       : cpu(costs), hfi_port(cpu, nic, config, costs, packets), time_(time) {}
 
   HfiPort& port() override { return hfi_port; }
+  DatagramDriver& datagrams() override { throw DriverError("an HFI has no datagram port"); }
   [[nodiscard]] Instant now() const override { return time_.from_systemc(cpu.now()); }
   void sleep_until(Deadline deadline) override { cpu.sleep_until(time_.to_systemc(deadline)); }
   void wake() override { cpu.wake(); }

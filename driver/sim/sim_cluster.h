@@ -12,22 +12,27 @@
 #include "hfisim/base/named_values.h"
 #include "hfisim/base/packet.h"
 #include "hfisim/base/tap.h"
+#include "hfisim/driver/api/datagram_driver.h"
 #include "hfisim/driver/api/hfi_port.h"
 #include "hfisim/driver/kernel/hfi_config.h"
 #include "hfisim/driver/sim/sim_config.h"
+#include "hfisim/driver/sim/usnic_config.h"
 
 namespace hfisim {
 
-/// One node's CPU. Only its own program may use port() or sleep_until().
+/// One node's CPU. Only its own program may use port(), datagrams() or sleep_until().
 class SimHost {
  public:
   virtual ~SimHost() = default;
+  /// Only in a cluster of HFIs.
   [[nodiscard]] virtual HfiPort& port() = 0;
+  /// Only in a cluster of usNICs. Addresses may be exchanged before the first run().
+  [[nodiscard]] virtual DatagramDriver& datagrams() = 0;
   /// Simulated time, plus the work that has been spent and not yet waited out.
   [[nodiscard]] virtual Instant now() const = 0;
   /// Waits out the work spent, and then sleeps until the deadline, a write by the NIC or kernel to
-  /// a mapping of port(), or wake(). Either of the last two since the previous call ends the sleep
-  /// at once, so no wake-up is lost.
+  /// a mapping of port() or to a completion queue, or wake(). Either of the last two since the
+  /// previous call ends the sleep at once, so no wake-up is lost.
   virtual void sleep_until(Deadline deadline) = 0;
   virtual void wake() = 0;
 };
@@ -40,15 +45,17 @@ struct SimHooks {
   std::function<EventSink&(std::uint32_t nic)> nic_events;
   /// Called at the time given to set_alarm().
   std::function<void(Instant now)> on_alarm;
-  /// Gives a NIC its receive core. Without it, each has the model's.
+  /// Gives an HFI its receive core. Without it, each has the model's.
   std::function<std::unique_ptr<ReceiveCore>(std::uint32_t nic)> make_receive_core;
 };
 
 /// SystemC's kernel is global, so a process has one cluster at a time, and may have any number in
-/// turn. Node n uses NIC n / nodes_per_nic, whose LID is its number plus 1.
+/// turn. Node n uses NIC n / nodes_per_nic, whose LID is its number plus 1. On a usNIC it has queue
+/// pair n % nodes_per_nic, and the address that ethernet::simulated_address() gives.
 class SimCluster {
  public:
   SimCluster(std::uint32_t nodes, const HfiConfig& nic, const SimConfig& sim, SimHooks hooks);
+  SimCluster(std::uint32_t nodes, const UsnicConfig& nic, const SimConfig& sim, SimHooks hooks);
   /// Unwinds the programs that have not returned.
   ~SimCluster();
 
@@ -67,20 +74,22 @@ class SimCluster {
   void set_alarm(Deadline when);
 
   /// Stalls nest: a unit runs again when each stall has ended. The receive pipeline and the SDMA
-  /// engines belong to the NIC, so stalling them affects every node on it.
+  /// engines belong to the NIC, so stalling them affects every node on it. On a usNIC kSdma
+  /// stops the work queues, and there is no kPio.
   void set_stalled(std::uint32_t node, StallUnit unit, bool stalled);
   /// Outages nest likewise. Packets on their way to or from the NIC are lost, and unsent ones wait.
   void set_link_down(std::uint32_t nic, bool down);
-  /// Puts a packet into the switch behind the tap, to be routed by its DLID.
+  /// Puts a packet into the switch behind the tap, to be routed by its DLID or destination MAC.
   void insert(PacketPtr packet);
   /// The same, but bound for this NIC whatever its bytes say.
   void insert(PacketPtr packet, std::uint32_t nic);
 
-  /// The counters of a NIC, of its kernel driver and of its switch port.
+  /// The counters of a NIC, of its drivers and of its switch port.
   [[nodiscard]] NamedValues nic_counters(std::uint32_t nic) const;
   /// What nic_counters() gives before anything has happened.
   [[nodiscard]] static NamedValues zero_nic_counters(const HfiConfig& nic);
-  /// What the kernel still holds for a node, each to follow "node 3 still holds": "2 TID entries".
+  [[nodiscard]] static NamedValues zero_nic_counters(const UsnicConfig& nic);
+  /// What the driver still holds for a node, each to follow "node 3 still holds": "2 TID entries".
   [[nodiscard]] std::vector<std::string> held(std::uint32_t node) const;
 
  private:

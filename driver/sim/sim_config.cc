@@ -26,6 +26,9 @@ void declare_host(Settings& keys, HostCosts& host) {
   delay(keys, "host_match", host.match, "CPU time of one search of the matching queues. Assumed.");
   rate(keys, "host_copy_rate", host.copy_bits_per_second,
        "How fast the CPU copies within memory. Assumed.");
+}
+
+void declare_hfi_host(Settings& keys, HostCosts& host) {
   rate(keys, "pio_copy_rate", host.pio_bits_per_second,
        "How fast the CPU writes PIO blocks. Assumed.");
   delay(keys, "system_call", host.system_call,
@@ -36,14 +39,33 @@ void declare_host(Settings& keys, HostCosts& host) {
         "CPU time for the kernel to cut one packet from an SDMA request. Assumed.");
 }
 
+void declare_bus(Settings& keys, BusTiming& bus) {
+  rate(keys, "bus_rate", bus.bits_per_second,
+       "Data rate of the host bus each way, after its own packet overhead. Assumed.");
+  delay(keys, "bus_latency", bus.latency, "Time to cross the host bus one way. Assumed.");
+}
+
+void declare_links(Settings& keys, SwitchConfig& fabric) {
+  rate(keys, "link_rate", fabric.link.bits_per_second,
+       "Data rate of each link, each way. Sourced.");
+  delay(keys, "link_latency", fabric.link.latency,
+        "Time to cross one link, with the link layers at both ends. Assumed.");
+  delay(keys, "switch_latency", fabric.latency,
+        "Time for the start of a packet to cross an idle switch. Sourced.");
+}
+
+void declare_buffer(Settings& keys, SwitchConfig& fabric) {
+  keys.bytes("buffer", fabric.buffer_bytes,
+             "The buffer of each input port. A NIC waits while its port's buffer is full.")
+      .range(16 * kKiB, kLargestBufferBytes);
+}
+
 }  // namespace
 
 void declare_timing(Settings& keys, SimConfig& config) {
   declare_host(keys, config.host);
-  rate(keys, "bus_rate", config.nic.bus.bits_per_second,
-       "Data rate of the host bus each way, after its own packet overhead. Assumed.");
-  delay(keys, "bus_latency", config.nic.bus.latency,
-        "Time to cross the host bus one way. Assumed.");
+  declare_hfi_host(keys, config.host);
+  declare_bus(keys, config.nic.bus);
   delay(keys, "sdma_start", config.nic.sdma_start,
         "Time from an idle SDMA engine's doorbell to its first data. Assumed.");
   keys.clocks("receive_depth", config.receive.depth,
@@ -55,21 +77,33 @@ void declare_timing(Settings& keys, SimConfig& config) {
   keys.clocks("register_access", config.receive.access,
               "Core clocks that the receive side takes over a register access. Assumed.")
       .range(1, kMostClocks);
-  rate(keys, "link_rate", config.fabric.link.bits_per_second,
-       "Data rate of each link, each way. Sourced.");
-  delay(keys, "link_latency", config.fabric.link.latency,
-        "Time to cross one link, with the link layers at both ends. Assumed.");
-  delay(keys, "switch_latency", config.fabric.latency,
-        "Time for the start of a packet to cross an idle switch. Sourced.");
+  declare_links(keys, config.fabric);
 }
 
 void declare_switch(Settings& keys, SimConfig& config) {
-  keys.bytes("buffer", config.fabric.buffer_bytes,
-             "The buffer of each input port. A NIC waits while its port's buffer is full.")
-      .range(16 * kKiB, kLargestBufferBytes);
+  declare_buffer(keys, config.fabric);
   keys.bytes("fecn_threshold", config.fabric.mark_threshold_bytes,
              "A packet is marked with FECN if more than this already waits for its output port.")
       .range(0, 1024 * kMiB);
+}
+
+SimConfig default_usnic_sim_config() {
+  SimConfig config;
+  config.fabric.link = {.bits_per_second = 10 * kGigabit, .latency = std::chrono::nanoseconds{100}};
+  config.fabric.latency = std::chrono::nanoseconds{190};
+  return config;
+}
+
+void declare_usnic_timing(Settings& keys, SimConfig& config) {
+  declare_host(keys, config.host);
+  declare_bus(keys, config.usnic.bus);
+  delay(keys, "nic_latency", config.usnic.pipeline,
+        "Time that a frame spends in the NIC's own pipeline, each way. Assumed.");
+  declare_links(keys, config.fabric);
+}
+
+void declare_usnic_switch(Settings& keys, SimConfig& config) {
+  declare_buffer(keys, config.fabric);
 }
 
 }  // namespace hfisim

@@ -27,6 +27,7 @@ struct HostCosts {
 struct SimConfig {
   HostCosts host;
   HfiTiming nic;
+  UsnicTiming usnic;
   SwitchConfig fabric;
   /// Of the model's receive core. One that is given from outside keeps its own time.
   ReceiveCoreTiming receive;
@@ -34,5 +35,10 @@ struct SimConfig {
 
 void declare_timing(Settings& keys, SimConfig& config);
 void declare_switch(Settings& keys, SimConfig& config);
+
+/// 10 Gb/s Ethernet, with delays that add up to about the published latency.
+[[nodiscard]] SimConfig default_usnic_sim_config();
+void declare_usnic_timing(Settings& keys, SimConfig& config);
+void declare_usnic_switch(Settings& keys, SimConfig& config);
 
 }  // namespace hfisim

@@ -37,6 +37,13 @@ struct HfiTiming {
   std::uint32_t link_buffer_bytes = 2176 * 64;  ///< sourced
 };
 
+struct UsnicTiming {
+  /// Assumed: PCIe gen2 x16 carries 8 GB/s, of which 256 bytes in 280 are data.
+  BusTiming bus{.bits_per_second = 58'500'000'000};
+  Duration pipeline = std::chrono::nanoseconds{60};  ///< each way; assumed
+  std::uint32_t link_buffer_bytes = 128 * kKiB;      ///< assumed
+};
+
 constexpr CoreClocks whole_clocks(Duration duration) {
   return std::chrono::ceil<CoreClocks>(duration);
 }
