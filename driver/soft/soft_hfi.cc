@@ -1,0 +1,230 @@
+#include "hfisim/driver/soft/soft_hfi.h"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <optional>
+#include <utility>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/driver/soft/soft_link.h"
+#include "hfisim/driver/soft/soft_port.h"
+#include "hfisim/model/logic/joined_values.h"
+
+namespace hfisim {
+namespace {
+
+/// Packets each way in one pump: half the shortest header queue, so that a host that looks after
+/// every pump never overflows.
+constexpr std::size_t kBatchPackets = 32;
+
+constexpr EventKind kUnroutable{"unroutable",
+                                "loses a packet of {0} bytes: no peer has its address"};
+constexpr EventKind kLostIncoming{"lost_incoming", "loses an incoming packet: its link is down"};
+
+/// Named as the simulated switch names them, so that a scenario's expectations hold on both.
+struct RoutingCounters {
+  std::uint64_t unroutable = 0;
+  std::uint64_t link_down_losses = 0;
+
+  [[nodiscard]] NamedValues values() const {
+    return {{"SwUnroutable", unroutable}, {"SwLinkDownLoss", link_down_losses}};
+  }
+};
+
+void nest(std::uint32_t& causes, bool begins) {
+  ensure(begins || causes != 0, "only a stall or an outage that has begun is ended");
+  causes = begins ? causes + 1 : causes - 1;
+}
+
+std::optional<std::uint32_t> nic_named_by(const Packet& packet) {
+  const std::uint32_t lid =
+      packet.size() < lrh::Dlid::kEnd ? 0 : lrh::Dlid::get(packet.bytes().data());
+  return lid == 0 ? std::nullopt : std::optional{lid - 1};
+}
+
+}  // namespace
+
+class SoftHfi::Impl {
+ public:
+  Impl(std::uint32_t number, std::uint32_t contexts, const HfiConfig& config,
+       DatagramDriver& datagrams, const SoftHooks& hooks)
+      : nic(number),
+        most_contexts(config.nodes_per_nic),
+        driver(datagrams),
+        tap(hooks.tap),
+        events(hooks.events != nullptr ? *hooks.events : no_events),
+        chip(number, config, *hooks.packets, events),
+        link(datagrams, *hooks.packets, events, hooks.run_id) {
+    while (ports.size() < contexts) ports.emplace_back(chip, config);
+  }
+
+  bool pump(Instant now) {
+    needs_pump = false;
+    bool worked = link.receive(now, arrivals_);
+    while (!arrivals_.empty()) arrive(arrivals_.pop());
+    worked |= take_from_senders(now);
+    for (std::size_t count = 0; count < kBatchPackets && can_deliver(); ++count) {
+      chip.receive(*inbox.pop());
+      worked = true;
+    }
+    worked |= link.transmit(now, receive_stalls != 0 || inbox.size() > kBatchPackets);
+    return chip.take_wake_up() || worked;
+  }
+
+  [[nodiscard]] bool has_work_now() const {
+    return needs_pump || chip.has_wake_up() || can_deliver() ||
+           std::ranges::any_of(chip.senders(), [this](auto sender) { return may_go(sender); });
+  }
+
+  /// False if there is no such NIC.
+  bool route(PacketPtr packet, std::optional<std::uint32_t> to) {
+    if (to == nic) {
+      arrive(std::move(packet));
+    } else if (to && link.has_peer(*to)) {
+      link.enqueue(*to, std::move(packet));
+    } else {
+      ++routing.unroutable;
+      events.record(kUnroutable, {packet->size()});
+      return false;
+    }
+    return true;
+  }
+
+  std::uint32_t nic;
+  std::uint32_t most_contexts;
+  DatagramDriver& driver;
+  WireTap* tap;
+  NoEvents no_events;
+  EventSink& events;
+  soft::SoftChip chip;
+  soft::SoftLink link;
+  std::deque<soft::SoftPort> ports;
+  Fifo<PacketPtr> inbox;
+  RoutingCounters routing;
+
+  std::array<std::uint32_t, reg::kContexts> pio_stalls{};
+  std::uint32_t sdma_stalls = 0;
+  std::uint32_t receive_stalls = 0;
+  std::uint32_t outages = 0;
+  bool needs_pump = false;
+
+ private:
+  void arrive(PacketPtr packet) {
+    if (outages == 0) {
+      inbox.push(std::move(packet));
+      return;
+    }
+    ++routing.link_down_losses;
+    events.record(kLostIncoming, {});
+  }
+
+  [[nodiscard]] bool can_deliver() const { return receive_stalls == 0 && !inbox.empty(); }
+
+  [[nodiscard]] bool may_go(std::uint32_t sender) const {
+    if (outages != 0 || (reg::is_engine(sender) ? sdma_stalls : pio_stalls[sender]) != 0) {
+      return false;
+    }
+    // A packet's destination is known only once it is taken, so back-pressure acts on the next.
+    const std::optional<std::uint32_t>& to = last_destination_[sender];
+    return !to || !(*to == nic ? inbox.size() >= kBatchPackets : link.is_congested(*to));
+  }
+
+  bool take_from_senders(Instant now) {
+    std::size_t taken = 0;
+    chip.forget_idle_senders();
+    for (std::size_t passed = 0; taken < kBatchPackets && passed < chip.senders().size();) {
+      const std::uint32_t sender = chip.senders()[turn_++ % chip.senders().size()];
+      if (!may_go(sender)) {
+        ++passed;
+        continue;
+      }
+      passed = 0;
+      ++taken;
+      send_from(sender, now);
+      chip.forget_idle_senders();
+    }
+    return taken != 0;
+  }
+
+  void send_from(std::uint32_t sender, Instant now) {
+    last_destination_[sender].reset();
+    PacketPtr packet = chip.take_packet(sender);
+    if (packet && tap != nullptr) packet = tap->on_wire(std::move(packet), now);
+    if (!packet) return;
+    const std::optional<std::uint32_t> to = nic_named_by(*packet);
+    if (route(std::move(packet), to)) last_destination_[sender] = to;
+  }
+
+  Fifo<PacketPtr> arrivals_;
+  std::array<std::optional<std::uint32_t>, reg::kSenders> last_destination_;
+  std::size_t turn_ = 0;
+};
+
+SoftHfi::SoftHfi(std::uint32_t nic, std::uint32_t contexts, const HfiConfig& config,
+                 DatagramDriver& driver, SoftHooks hooks) {
+  ensure(hooks.packets != nullptr, "a software HFI has a packet pool");
+  validate(config, contexts);
+  impl_ = std::make_unique<Impl>(nic, contexts, config, driver, hooks);
+}
+
+SoftHfi::~SoftHfi() = default;
+
+HfiPort& SoftHfi::port(std::uint32_t index) { return impl_->ports.at(index); }
+
+void SoftHfi::add_peer(std::uint32_t nic, ConstBytes datagram_address) {
+  if (nic != impl_->nic) impl_->link.add_peer(nic, datagram_address);
+}
+
+std::size_t SoftHfi::lossless_capacity(std::size_t peers) {
+  return peers * (soft::kUncreditedDatagrams + 1);
+}
+
+bool SoftHfi::pump(Instant now) { return impl_->pump(now); }
+
+Deadline SoftHfi::deadline() const {
+  return impl_->has_work_now() ? Instant{} : impl_->link.deadline();
+}
+
+bool SoftHfi::idle() const {
+  return impl_->chip.senders().empty() && impl_->inbox.empty() && impl_->link.idle();
+}
+
+void SoftHfi::set_stalled(std::uint32_t index, StallUnit unit, bool stalled) {
+  ensure(unit != StallUnit::kHost, "a host is stalled by whoever runs it");
+  nest(unit == StallUnit::kPio    ? impl_->pio_stalls[port(index).info().context]
+       : unit == StallUnit::kSdma ? impl_->sdma_stalls
+                                  : impl_->receive_stalls,
+       stalled);
+  impl_->needs_pump = true;
+}
+
+void SoftHfi::set_link_down(bool down) {
+  nest(impl_->outages, down);
+  impl_->chip.kernel().set_link_up(impl_->outages == 0);
+}
+
+void SoftHfi::insert(PacketPtr packet) {
+  const std::optional<std::uint32_t> to = nic_named_by(*packet);
+  impl_->needs_pump |= impl_->route(std::move(packet), to);
+}
+
+void SoftHfi::insert(PacketPtr packet, std::uint32_t nic) {
+  impl_->needs_pump |= impl_->route(std::move(packet), nic);
+}
+
+NamedValues SoftHfi::counters() const {
+  return joined({impl_->chip.counters(impl_->most_contexts + 1), impl_->routing.values(),
+                 impl_->link.counters().values(), impl_->driver.counters()});
+}
+
+NamedValues SoftHfi::zero_counters(const HfiConfig& config) {
+  return joined({soft::SoftChip::zero_counters(config.nodes_per_nic + 1),
+                 RoutingCounters{}.values(), soft::LinkCounters{}.values()});
+}
+
+std::vector<std::string> SoftHfi::held(std::uint32_t index) const {
+  return KernelDriver::held(impl_->ports.at(index).context());
+}
+
+}  // namespace hfisim
