@@ -17,6 +17,7 @@ using Version = Le16<2, 0, 8>;
 using WantsCredit = Le16<2, 8, 1>;
 using Probe = Le16<2, 9, 1>;
 using Answer = Le16<2, 10, 1>;
+using MidPacket = Le16<2, 11, 1>;
 using Check = Le32<4>;
 using RunId = Le32<8>;
 using Records = Le32<12>;
@@ -92,6 +93,7 @@ void write_header_and_table(const Contents& contents, Bytes into) {
   head::WantsCredit::set(at, header.wants_credit);
   head::Probe::set(at, header.is_probe);
   head::Answer::set(at, header.is_answer);
+  head::MidPacket::set(at, header.is_mid_packet);
   head::RunId::set(at, header.run_id);
   head::Records::set(at, contents.count);
   store<std::uint64_t>(at + head::kSent, header.sent);
@@ -118,7 +120,8 @@ bool parse_datagram(ConstBytes datagram, Contents& contents) {
                      .limit = load<std::uint64_t>(at + head::kLimit),
                      .wants_credit = head::WantsCredit::get(at) != 0,
                      .is_probe = head::Probe::get(at) != 0,
-                     .is_answer = head::Answer::get(at) != 0};
+                     .is_answer = head::Answer::get(at) != 0,
+                     .is_mid_packet = head::MidPacket::get(at) != 0};
   contents.count = count;
 
   ConstBytes rest = datagram.subspan(table_end(count));

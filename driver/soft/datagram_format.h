@@ -24,6 +24,7 @@ struct LinkHeader {
   bool wants_credit = false;
   bool is_probe = false;
   bool is_answer = false;
+  bool is_mid_packet = false;  ///< the next records that its sender sends continue a packet
 };
 
 /// A whole packet, or a piece of one.

@@ -125,11 +125,12 @@ void SoftLink::accept(const Datagram& datagram, Instant now, Fifo<PacketPtr>& ar
   const std::uint64_t taken = peer.credits.taken();
   peer.credits.on_heard(header, now);
   activate(peer);
-  if (header.sent <= taken) {
+  const std::uint64_t in_turn = taken + (has_records ? 1 : 0);
+  if (header.sent < in_turn) {
     counters_.late += has_records ? 1 : 0;
     return;
   }
-  if (const std::uint64_t missed = header.sent - taken - (has_records ? 1 : 0); missed != 0) {
+  if (const std::uint64_t missed = header.sent - in_turn; missed != 0) {
     peer.reassembly.abandon();
     counters_.lost += missed;
     events_.record(kLostDatagrams, {missed, peer.nic});
@@ -137,6 +138,8 @@ void SoftLink::accept(const Datagram& datagram, Instant now, Fifo<PacketPtr>& ar
   for (const Record& record : contents_.records()) {
     if (PacketPtr packet = peer.reassembly.add(record, pool_)) arrivals.push(std::move(packet));
   }
+  // The peer may have given up half way through a packet.
+  if (!header.is_mid_packet) peer.reassembly.abandon();
 }
 
 bool SoftLink::transmit(Instant now, bool withhold_credit) {
@@ -204,6 +207,7 @@ bool SoftLink::send_datagram(Peer& peer, bool has_records, std::size_t window) {
 
   contents_.header = peer.credits.next_header(has_records, peer.waiting.size() > finished, window);
   contents_.header.run_id = run_id_;
+  contents_.header.is_mid_packet = has_records ? ends_mid_packet : peer.cut_bytes != 0;
   write_header_and_table(contents_, head_);
   std::uint8_t* head_end = head_.data() + table_end(records.size());
   for (const Record& record : records.first(copied)) {
