@@ -32,7 +32,14 @@ add_subdirectory(rtl_bridge)
 hfisim_part(host/common USES hfisim::driver_api)
 hfisim_part(host/rudp USES hfisim::host_common)
 hfisim_part(host/psm USES hfisim::host_common)
-hfisim_part(scenarios/engine USES hfisim::driver_sim hfisim::host_common PRIVATE hfisim::host_psm)
+hfisim_part(scenarios/engine
+  USES hfisim::driver_sim hfisim::host_common
+  PRIVATE hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge hfisim::host_psm)
+if(ibverbs_FOUND)
+  target_link_libraries(hfisim_scenarios_engine PRIVATE hfisim::driver_verbs)
+  set_source_files_properties(scenarios/engine/bench/device_ports.cc
+                              PROPERTIES COMPILE_DEFINITIONS HFISIM_HAS_VERBS)
+endif()
 
 if(HFISIM_PYTHON)
   add_subdirectory(python)

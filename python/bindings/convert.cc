@@ -1,7 +1,5 @@
 #include "convert.h"
 
-#include <array>
-
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
@@ -75,35 +73,15 @@ struct ToPython {
 
 py::object to_python(const Value& value) { return std::visit(ToPython{}, value.data); }
 
-template <class T>
-py::list to_list(const std::vector<T>& items) {
-  py::list list;
-  for (const T& item : items) list.append(item);
-  return list;
-}
-
 }  // namespace
 
 Table to_table(const py::dict& table) { return to_table(table, "", 0); }
 
+py::dict to_python(const Table& table) { return ToPython{}(table); }
+
 py::dict to_python(const NamedValues& values) {
   py::dict dict;
   for (const auto& [name, value] : values) dict[py::str(name)] = value;
-  return dict;
-}
-
-py::dict to_python(const Result& result) {
-  constexpr std::array kVerdicts{"pass", "fail", "skip"};
-  py::dict dict("verdict"_a = kVerdicts.at(static_cast<std::size_t>(result.verdict)),
-                "failure"_a = py::none(), "digest"_a = py::none(),
-                "time_ns"_a = std::chrono::round<std::chrono::nanoseconds>(result.time).count(),
-                "cpu_s"_a = result.cpu_seconds, "packets"_a = result.packets,
-                "bytes_verified"_a = result.bytes_verified,
-                "fired"_a = to_list(result.faults_fired), "counters"_a = to_python(result.counters),
-                "emulated"_a = to_list(result.emulated), "story"_a = to_list(result.story));
-  if (result.failure)
-    dict["failure"] = py::make_tuple(result.failure->check, result.failure->message);
-  if (result.digest) dict["digest"] = fmt::format("{:016x}", *result.digest);
   return dict;
 }
 

@@ -3,8 +3,8 @@
 
 #include <pybind11/pybind11.h>
 
+#include "hfisim/base/named_values.h"
 #include "hfisim/scenarios/engine/input/value.h"
-#include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/scenario/schema.h"
 
 namespace hfisim {
@@ -13,7 +13,7 @@ namespace hfisim {
 Table to_table(const pybind11::dict& table);
 
 pybind11::dict to_python(const NamedValues& values);
-pybind11::dict to_python(const Result& result);
+pybind11::dict to_python(const Table& table);
 pybind11::dict to_python(const TableSchema& table);
 
 }  // namespace hfisim

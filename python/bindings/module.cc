@@ -5,33 +5,17 @@
 #include "convert.h"
 #include "hfisim/base/errors.h"
 #include "hfisim/base/layout/decode.h"
-#include "hfisim/scenarios/engine/bench/backends.h"
+#include "hfisim/scenarios/engine/bench/run_options.h"
 #include "hfisim/scenarios/engine/input/hex.h"
 #include "hfisim/scenarios/engine/input/names.h"
+#include "hfisim/scenarios/engine/scenario/scenario.h"
 #include "rtl.h"
+#include "run.h"
 
 namespace py = pybind11;
 
 namespace hfisim {
 namespace {
-
-void raise_pending_signal() {
-  const py::gil_scoped_acquire python;
-  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-}
-
-py::dict run(const py::dict& table, const std::string& backend) {
-  const Scenario scenario = read_scenario(to_table(table));
-  Result result;
-  {
-    const py::gil_scoped_release other_threads_go_on;
-    result = run_scenario(scenario, backend, {.check_interrupt = raise_pending_signal});
-  }
-  py::dict dict = to_python(result);
-  dict["backend"] = backend_name(backend);
-  dict["seed"] = scenario.seed;
-  return dict;
-}
 
 py::list schema() {
   py::list tables;
@@ -75,9 +59,8 @@ PYBIND11_MODULE(_native, module) {
     }
   });
 
+  bind_run(module);
   module.def("validate", [](const py::dict& table) { (void)read_scenario(to_table(table)); });
-  module.def("run", &run);
-  module.def("backend_name", [](const std::string& typed) { return backend_name(typed); });
   module.def("schema", &schema);
   module.def("suggest", &suggest_name);
   module.def("decode_rhf", [](std::uint64_t word) { return to_python(decode_rhf(word)); });

@@ -1,8 +1,9 @@
 """The scenario object, and its conversion to and from the tables of a TOML file."""
 
 import dataclasses
+import functools
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from hfisim._keys import FAULTS, FORMAT, TRAFFIC, Fault, Host, Nic, Switch, Timi
 Table = dict[str, Any]
 
 _SETTINGS = {"nic": Nic, "host": Host, "switch": Switch, "timing": Timing}
+_fields_of: Callable[[type], tuple[dataclasses.Field[Any], ...]] = functools.cache(
+    dataclasses.fields
+)
 
 
 @dataclass(kw_only=True)
@@ -52,7 +56,7 @@ def _plain(value: Any) -> Any:
         return value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         table = {kind: getattr(value, kind) for kind in ("op", "do") if hasattr(value, kind)}
-        for key in dataclasses.fields(value):
+        for key in _fields_of(type(value)):
             given = getattr(value, key.name)
             if given is not None and (given != key.default or type(given) is not type(key.default)):
                 table[key.name] = _plain(given)
@@ -64,8 +68,10 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def to_table(scenario: Scenario) -> Table:
-    """The scenario as a file would hold it."""
+def to_table(scenario: Scenario, seed: int | None = None) -> Table:
+    """The scenario as a file would hold it, with another seed if one is given."""
+    if seed is not None:
+        scenario = dataclasses.replace(scenario, seed=seed)
     return {"format": FORMAT} | {
         "fault" if key == "faults" else key: value
         for key, value in _plain(scenario).items()

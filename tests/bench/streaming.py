@@ -14,8 +14,8 @@ STREAM = hs.Scenario(
 )
 
 
-def hfisim_rate():
-    result = hs.run(STREAM)
+def hfisim_rate(backend):
+    result = hs.run(STREAM, backend)
     assert result.passed, result.failure
     # ns-3 counts only the data packets that it delivers, so control packets are left out here too.
     return result.bytes_verified / 4096 / result.cpu_s
@@ -26,13 +26,18 @@ def ns3_rate(peer):
     return float(output.partition("packets_per_cpu_second=")[2])
 
 
+def ratio(ours, theirs):
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def main(peer):
-    rounds = [(ns3_rate(peer), hfisim_rate()) for _ in range(ROUNDS)]
-    ratios = [ours / theirs for theirs, ours in rounds]
+    rounds = [(ns3_rate(peer), hfisim_rate("model"), hfisim_rate("rtl")) for _ in range(ROUNDS)]
+    ns3, model, rtl = zip(*rounds, strict=True)
     print(f"Data packets of 4 KiB per CPU-second, median of {ROUNDS} alternating rounds")
-    print(f"  ns-3 (UDP, no payload)   {statistics.median(pair[0] for pair in rounds):10,.0f}")
-    print(f"  hfisim (bytes verified)  {statistics.median(pair[1] for pair in rounds):10,.0f}")
-    print(f"  ratio {statistics.median(ratios):.1f}x ({min(ratios):.1f} to {max(ratios):.1f})")
+    print(f"  ns-3   {statistics.median(ns3):10,.0f}")
+    print(f"  model  {statistics.median(model):10,.0f}  {ratio(model, ns3)} of ns-3")
+    print(f"  rtl    {statistics.median(rtl):10,.0f}  {ratio(rtl, model)} of the model")
 
 
 if __name__ == "__main__":

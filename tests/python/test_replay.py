@@ -1,7 +1,9 @@
 """A run is a function of its scenario and seed, and leaves nothing behind."""
 
-import gc
+import json
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -29,24 +31,12 @@ def test_threads_take_turns():
     assert digests == {hs.run("fabric/noisy-link").digest}
 
 
-def resident_kib():
-    gc.collect()
-    return int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0])
-
-
 def test_a_thousand_runs_do_not_grow_the_process():
-    passing = hs.load("tid/lost-nak")
-    abandoned = hs.load("tid/lost-nak")
-    abandoned.faults = [hs.Corrupt(opcode="EXPTID", nth=2, undetected=True)]
-
-    def run_pairs(pairs):
-        for seed in range(pairs):
-            assert hs.run(passing, seed=seed).passed
-            assert not hs.run(abandoned, seed=seed).passed
-        return resident_kib()
-
-    warm = run_pairs(50)
-    assert run_pairs(500) - warm < 512
+    # In a process of its own, since earlier tests leave untouched pages in this one's heap.
+    probe = [sys.executable, Path(__file__).with_name("memory_probe.py")]
+    growth = json.loads(subprocess.run(probe, check=True, capture_output=True).stdout)
+    assert growth["heap_bytes"] < 8 * 1000
+    assert growth["resident_kib"] < 512
 
 
 def test_an_interrupt_ends_a_long_run_and_the_next_is_clean():

@@ -18,6 +18,14 @@ def test_passes_with_any_seed(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+def test_passes_on_the_rtl_unless_it_has_no_hfi(name):
+    scenario = hs.load(name)
+    has_hfi = (scenario.nic.kind or {"psm": "hfi"}.get(scenario.protocol)) == "hfi"
+    result = hs.run(scenario, "rtl")
+    assert result.verdict == ("pass" if has_hfi else "skip"), result.failure
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_expectations_show_that_the_faults_took_effect(name):
     scenario = hs.load(name)
     assert scenario.description

@@ -9,6 +9,7 @@ from hfisim._cli import rtl
 from hfisim._cli.browse import list_scenarios, show
 from hfisim._cli.common import ExitStatus
 from hfisim._cli.decode import decode
+from hfisim._cli.doctor import doctor
 from hfisim._cli.run import run
 from hfisim._errors import BackendUnavailableError, InputError
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 app.command()(run)
 app.command("list")(list_scenarios)
 app.command()(show)
+app.command()(doctor)
 app.command()(decode)
 app.add_typer(rtl.app, name="rtl")
 

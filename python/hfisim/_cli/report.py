@@ -20,6 +20,8 @@ def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
 
 
 def _figures(result: Result) -> str:
+    if result.verdict == "skip":
+        return "not run"
     size = _scaled(result.bytes_verified, 1024, ("B", "KiB", "MiB", "GiB"))
     time = _scaled(result.time_ns, 1000, ("ns", "us", "ms", "s"))
     return f"{size} verified, {result.packets} packets, {time}"
@@ -29,33 +31,35 @@ def _verdict(result: Result) -> str:
     return typer.style(result.verdict.upper(), fg=_COLOURS[result.verdict], bold=True)
 
 
-def _cause(result: Result) -> Iterator[str]:
+def _cause(result: Result, flags: Sequence[str]) -> Iterator[str]:
     if result.failure is None:
         return
     first, *rest = result.failure.message.splitlines()
     yield f"      {result.failure.check}: {first}"
     yield from (f"        {line}" for line in rest)
     if result.verdict == "fail":
-        backend = [] if result.backend == "model" else ["--backend", result.backend]
-        command = ["hfisim", "run", result.scenario, *backend, "--seed", str(result.seed)]
-        yield f"      replay: {shlex.join(command)}"
+        command = ["hfisim", "run", result.scenario, *flags, "--seed", str(result.seed)]
+        # Only a simulated run comes out the same way twice.
+        yield f"      {'replay' if result.digest else 'try again'}: {shlex.join(command)}"
 
 
-def in_full(result: Result, description: str) -> Iterator[str]:
-    """A lone run: its story, then its verdict."""
+def in_full(result: Result, description: str, flags: Sequence[str]) -> Iterator[str]:
+    """A lone run: its story, then its verdict. `flags` choose its backend."""
     title = typer.style(result.scenario, bold=True)
     yield f"{title}: {description}" if description else title
     if result.story:
         yield from ("", *(f"  {line}" for line in result.story), "")
     digest = f", digest {result.digest}" if result.digest else ""
     yield f"{_verdict(result)}  {_figures(result)} ({result.backend}, seed {result.seed}{digest})"
-    yield from _cause(result)
+    if result.emulated and result.verdict != "skip":
+        yield f"      emulated in software: {', '.join(result.emulated)}"
+    yield from _cause(result, flags)
 
 
-def in_brief(result: Result, name_width: int) -> Iterator[str]:
+def in_brief(result: Result, name_width: int, flags: Sequence[str]) -> Iterator[str]:
     """One run of several."""
     yield f"{_verdict(result)}  {result.scenario:{name_width}}  {_figures(result)}"
-    yield from _cause(result)
+    yield from _cause(result, flags)
 
 
 def tally(results: Sequence[Result]) -> str:

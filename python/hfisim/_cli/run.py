@@ -7,12 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
-from hfisim import _native, _run, _suite
+from hfisim import _suite
+from hfisim._backend import Backend
 from hfisim._cli import report
 from hfisim._cli.common import JSON_FORMAT, ExitStatus, JsonOption, print_json
 from hfisim._errors import InputError
 from hfisim._load import load_file
 from hfisim._result import Result
+from hfisim._run import run_table
+from hfisim._scenario import Scenario, to_table
 
 
 def _json_entry(result: Result) -> dict[str, Any]:
@@ -36,6 +39,18 @@ def _exit_status(results: Sequence[Result]) -> ExitStatus:
     return ExitStatus.PASSED if "pass" in verdicts else ExitStatus.UNAVAILABLE
 
 
+def _run_one(scenario: Scenario, seed: int | None, backend: Backend, address: str | None) -> Result:
+    if address is None:
+        return run_table(scenario.name, to_table(scenario, seed), backend.native_options())
+    from hfisim._cli.one_node import run_node  # only here, since it is slow to import
+
+    return run_node(scenario, seed, backend, address)
+
+
+def _option(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning, rich_help_panel="Backend options")
+
+
 def run(
     names: Annotated[
         list[str],
@@ -44,7 +59,10 @@ def run(
             help="Files, folders of files, or bundled scenarios: tid/lost-nak, tid, all.",
         ),
     ],
-    backend: Annotated[str, typer.Option(help="What the host code runs on.")] = "model",
+    backend: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="What the host code runs on: model, rtl, verbs, udp."),
+    ] = "model",
     seed: Annotated[
         int | None,
         typer.Option(min=0, max=2**64 - 1, metavar="N", help="Replaces each scenario's seed."),
@@ -53,25 +71,50 @@ def run(
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
     ] = None,
+    trace: Annotated[Path | None, _option("DIR", "rtl: write waves.fst here.")] = None,
+    rtl: Annotated[Path | None, _option("LIB", "rtl: yours, from `hfisim rtl build`.")] = None,
+    device: Annotated[str | None, _option("NAME", "verbs: the RDMA device.")] = None,
+    port: Annotated[int | None, _option("N", "verbs: its port.")] = None,
+    gid: Annotated[int | None, _option("INDEX", "verbs: the port's GID.")] = None,
+    port_mtu: Annotated[int | None, _option("BYTES", "verbs, udp: use a smaller MTU.")] = None,
+    node: Annotated[int | None, _option("N", "verbs, udp: run only this node here.")] = None,
+    rendezvous: Annotated[
+        str | None, _option("HOST:PORT", "With --node: where node 0 listens for the others.")
+    ] = None,
 ) -> None:
     """Run scenarios. A single one tells what went wrong and how it recovered."""
-    backend = _native.backend_name(backend.encode(errors="backslashreplace").decode())
+    chosen = Backend(
+        name=backend,
+        rtl=rtl,
+        trace=trace,
+        device=device,
+        port=port,
+        gid=gid,
+        port_mtu=port_mtu,
+        node=node,
+    )
     # A mistake in any file stops the command before the first run.
     scenarios = [load_file(*found) for name in names for found in _suite.find(name).items()]
+    if (node is None) != (rendezvous is None):
+        raise InputError("--node and --rendezvous go together")
+    if rendezvous is not None and len(scenarios) > 1:
+        raise InputError(f"--node takes one scenario, and these are {len(scenarios)}")
     if junit:
         if junit.suffix.lower() == ".toml":
             raise InputError(f"--junit {junit}: that would overwrite a scenario; name an XML file")
         _write(junit, b"")  # so that an earlier report never passes for this one
 
     name_width = max(len(scenario.name) for scenario in scenarios)
-    results = []
+    results: list[Result] = []
     for scenario in scenarios:
-        result = _run.run(scenario, backend, seed=seed)
+        if trace is not None and len(scenarios) > 1:
+            chosen.trace = trace / f"{len(results):03}-{Path(scenario.name).stem}"
+        result = _run_one(scenario, seed, chosen, rendezvous)
         results.append(result)
         if len(scenarios) == 1:
-            lines = report.in_full(result, scenario.description)
+            lines = report.in_full(result, scenario.description, chosen.flags())
         else:
-            lines = report.in_brief(result, name_width)
+            lines = report.in_brief(result, name_width, chosen.flags())
         typer.echo("\n".join(lines), err=as_json)
     if len(results) > 1:
         typer.echo(report.tally(results), err=as_json)

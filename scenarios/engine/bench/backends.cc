@@ -1,23 +1,39 @@
 #include "hfisim/scenarios/engine/bench/backends.h"
 
-#include <array>
 #include <ctime>
 
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/scenarios/engine/bench/device_ports.h"
+#include "hfisim/scenarios/engine/bench/real_bench.h"
 #include "hfisim/scenarios/engine/bench/sim_bench.h"
 #include "hfisim/scenarios/engine/input/names.h"
 
 namespace hfisim {
 namespace {
 
-constexpr std::array<std::string_view, 5> kBackends{"model", "rtl", "verbs", "udp", "hfi1"};
-
 double thread_cpu_seconds() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+bool is_simulated(const RunOptions& options) {
+  if (options.backend == "hfi1")
+    throw BackendUnavailable("this version of hfisim has no hfi1 backend");
+  return options.backend == "model" || options.backend == "rtl";
+}
+
+/// The checks that need the figures of every node.
+void judge_totals(const Scenario& scenario, Result& result) {
+  try {
+    check_all_fired(scenario.faults, result.faults);
+    check_expectations(scenario.expectations, result.counters);
+  } catch (const CheckFailure& failure) {
+    result.verdict = Verdict::kFail;
+    result.failure = {failure.check(), failure.what()};
+  }
 }
 
 }  // namespace
@@ -27,13 +43,40 @@ std::string_view backend_name(std::string_view typed) {
   throw InputError(fmt::format("\"{}\" is not a backend; {}", typed, suggest(typed, kBackends)));
 }
 
-Result run_scenario(const Scenario& scenario, std::string_view backend, const RunOptions& options) {
-  const std::string_view name = backend_name(backend);
-  if (name != "model") {
-    throw BackendUnavailable(fmt::format("this version of hfisim has no {} backend", name));
+std::string describe_backend(const RunOptions& options) {
+  if (!is_simulated(options)) return describe_device_port(options);
+  return options.backend == "rtl" ? "the SystemC model with Verilated RTL in lockstep"
+                                  : "the SystemC model";
+}
+
+void check_options(const Scenario& scenario, const RunOptions& options) {
+  if (!options.node) return;
+  if (*options.node >= scenario.nodes) {
+    throw InputError(fmt::format("--node {}: the scenario has nodes 0 to {}", *options.node,
+                                 scenario.nodes - 1));
   }
+  if (scenario.nic.nodes_per_nic != 1) {
+    throw InputError("nic.nodes_per_nic: nodes that share a NIC cannot be split up by --node");
+  }
+  for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
+    const FaultRule& rule = scenario.faults[index];
+    // With two nodes, naming one end names the other.
+    const bool has_one_source = rule.selection.src || (rule.selection.dst && scenario.nodes == 2);
+    if ((!rule.trigger.nth.empty() || rule.trigger.every) && !has_one_source) {
+      throw InputError(fmt::format(
+          "fault[{}]: with --node, a rule that counts must name src, since each process sees only "
+          "the packets that it sends",
+          index));
+    }
+  }
+}
+
+Result run_scenario(const Scenario& scenario, const RunOptions& options) {
+  check_options(scenario, options);
   const double start = thread_cpu_seconds();
-  Result result = run_simulated(scenario, options);
+  Result result = is_simulated(options) ? run_simulated(scenario, options)
+                                        : run_in_real_time(scenario, options);
+  if (result.verdict == Verdict::kPass) judge_totals(scenario, result);
   result.cpu_seconds = thread_cpu_seconds() - start;
   return result;
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hfisim/driver/sim/sim_cluster.h"
+#include "hfisim/rtl_bridge/rtl_library.h"
 #include "hfisim/scenarios/engine/bench/hfi_route.h"
 #include "hfisim/scenarios/engine/run/run.h"
 
@@ -18,12 +19,15 @@ class SimBench final : public Bench, private WireTap {
       : scenario_(scenario),
         options_(options),
         run_(scenario, *this),
+        rtl_(options.backend == "rtl" ? std::optional<RtlLibrary>(options.rtl_library)
+                                      : std::nullopt),
         cluster_(
             scenario.nodes, scenario.nic, scenario.sim,
             {.packets = &run_.packets(),
              .tap = this,
              .nic_events = [this](std::uint32_t nic) -> EventSink& { return run_.nic_events(nic); },
-             .on_alarm = [this](Instant now) { run_.on_alarm(now); }}) {}
+             .on_alarm = [this](Instant now) { on_alarm(now); },
+             .make_receive_core = core_maker()}) {}
 
   Result execute() {
     try {
@@ -57,8 +61,8 @@ class SimBench final : public Bench, private WireTap {
     cluster_.set_link_down(nic_of(node), down);
   }
   void release(PacketPtr packet) override { cluster_.insert(std::move(packet)); }
-  void deliver(PacketPtr packet, NodeId dst) override {
-    cluster_.insert(std::move(packet), nic_of(dst));
+  void deliver(PacketPtr packet, Route route) override {
+    cluster_.insert(std::move(packet), nic_of(route.dst));
   }
   void set_alarm(Deadline when) override { cluster_.set_alarm(when); }
 
@@ -71,6 +75,20 @@ class SimBench final : public Bench, private WireTap {
     count_work();
     const Route route = hfi_route(*packet, scenario_.nic.nodes_per_nic);
     return run_.on_wire(std::move(packet), route, now);
+  }
+
+  decltype(SimHooks::make_receive_core) core_maker() {
+    if (!rtl_) return nullptr;
+    const std::string& folder = options_.trace_folder;
+    return [this, waves = folder.empty() ? "" : folder + "/waves.fst"](std::uint32_t nic) {
+      return rtl_->make_core({.nic = nic, .seed = scenario_.seed, .waves_path = waves});
+    };
+  }
+
+  void on_alarm(Instant now) {
+    // The alarm alone keeps a finished simulation going, and must not make a late outage count.
+    if (run_.drained() && run_.packets().in_use() == 0) run_.faults().cancel_outages();
+    run_.faults().on_alarm(now);
   }
 
   void start_nodes() {
@@ -109,6 +127,7 @@ class SimBench final : public Bench, private WireTap {
   const Scenario& scenario_;
   const RunOptions& options_;
   Run run_;
+  std::optional<RtlLibrary> rtl_;
   SimCluster cluster_;  // after run_, so that its threads unwind while their stacks' owners exist
   std::uint64_t work_ = 0;
   bool paused_ = false;

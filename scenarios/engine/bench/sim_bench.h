@@ -1,6 +1,8 @@
 #pragma once
 
-#include "hfisim/scenarios/engine/bench/backends.h"
+#include "hfisim/scenarios/engine/bench/run_options.h"
+#include "hfisim/scenarios/engine/run/result.h"
+#include "hfisim/scenarios/engine/scenario/scenario.h"
 
 namespace hfisim {
 

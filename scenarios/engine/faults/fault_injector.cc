@@ -5,15 +5,11 @@
 
 #include <fmt/core.h>
 
-#include "hfisim/base/errors.h"
 #include "hfisim/scenarios/engine/faults/damage.h"
-#include "hfisim/scenarios/engine/input/names.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
 
 namespace hfisim {
 namespace {
-
-constexpr std::size_t kMostUnfiredListed = 10;
 
 /// By Action, for those that select packets.
 constexpr std::array kVerbs{"drops",     "delays",       "duplicates",        "corrupts",
@@ -53,6 +49,7 @@ void FaultInjector::start(Instant now) {
     const FaultRule& rule = rules_[index];
     if (selects_packets(rule.action)) continue;
     const bool injects = rule.action == Action::kInject;
+    if (!context_.runs_here(injects ? *rule.selection.src : rule.node)) continue;
     agenda_.emplace(now + rule.at,
                     Appointment{injects ? Step::kInject : Step::kBeginOutage, index});
     if (injects) ++packets_to_come_;
@@ -63,6 +60,7 @@ void FaultInjector::start(Instant now) {
 void FaultInjector::stop() {
   matcher_.stop();
   cancel_outages();
+  on_alarm(Instant::max());  // only the ends of outages are left
 }
 
 void FaultInjector::cancel_outages() {
@@ -103,8 +101,11 @@ PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Instant now) {
   const Packet& original = *packet;
   if (delay > Duration{0}) hold(std::exchange(packet, nullptr), now + delay);
   for (const std::size_t index : firing) {
-    if (rules_[index].action == Action::kDuplicate) {
-      hold(packets_.clone(original), now + delay + rules_[index].by);
+    if (rules_[index].action != Action::kDuplicate) continue;
+    if (const Duration later = delay + rules_[index].by; later > Duration{0}) {
+      hold(packets_.clone(original), now + later);
+    } else {
+      targets_.release(packets_.clone(original));  // now, before the sender's next packet
     }
   }
   return packet;
@@ -157,7 +158,7 @@ void FaultInjector::inject(std::size_t index) {
   ++fired_[index];
   context_.tell_fault(
       index, fmt::format("injects {} at node {}", decoder_.summary(packet->bytes()), route.dst));
-  targets_.deliver(std::move(packet), route.dst);
+  targets_.deliver(std::move(packet), route);
 }
 
 void FaultInjector::set_outage(const FaultRule& rule, bool begins) {
@@ -170,35 +171,6 @@ void FaultInjector::set_outage(const FaultRule& rule, bool begins) {
 
 void FaultInjector::set_alarm() {
   targets_.set_alarm(agenda_.empty() ? Deadline{} : agenda_.begin()->first);
-}
-
-std::string FaultInjector::why_unfired(std::size_t index) const {
-  const FaultRule& rule = rules_[index];
-  const Trigger& trigger = rule.trigger;
-  if (rule.optional || trigger.probability ||
-      fired_[index] >= std::max<std::size_t>(trigger.nth.size(), 1)) {
-    return {};
-  }
-  if (!selects_packets(rule.action)) {
-    return fmt::format("never fired: the run was over before at = {}",
-                       spell_quantity(rule.at.count(), Unit::kTime));
-  }
-  const std::uint64_t selected = matcher_.selected(index);
-  if (selected == 0) return "never fired: it selected no packet";
-  return fmt::format("never fired for {} = {}: it selected only {} packet{}",
-                     trigger.every ? "every" : "nth",
-                     trigger.every ? *trigger.every : trigger.nth[fired_[index]], selected,
-                     selected == 1 ? "" : "s");
-}
-
-void FaultInjector::check_all_fired() const {
-  std::vector<std::string> lines;
-  for (std::size_t index = 0; index < rules_.size() && lines.size() < kMostUnfiredListed; ++index) {
-    if (const std::string why = why_unfired(index); !why.empty()) {
-      lines.push_back(fmt::format("fault[{}] ({}) {}", index, name_of(rules_[index].action), why));
-    }
-  }
-  if (!lines.empty()) throw CheckFailure("fault", join(lines, "\n"));
 }
 
 }  // namespace hfisim

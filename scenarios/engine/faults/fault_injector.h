@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hfisim/base/packet.h"
+#include "hfisim/scenarios/engine/faults/fault_tally.h"
 #include "hfisim/scenarios/engine/faults/rule_matcher.h"
 
 namespace hfisim {
@@ -20,8 +21,8 @@ class FaultTargets {
   virtual void set_link_down(NodeId node, bool down) = 0;
   /// Puts a held packet or a copy back on the wire, behind the tap.
   virtual void release(PacketPtr packet) = 0;
-  /// Delivers a packet to a node's NIC, whatever its bytes say.
-  virtual void deliver(PacketPtr packet, NodeId dst) = 0;
+  /// Delivers a packet to the NIC of `route.dst`, whatever its bytes say.
+  virtual void deliver(PacketPtr packet, Route route) = 0;
   /// Asks for FaultInjector::on_alarm(), in place of any earlier request.
   virtual void set_alarm(Deadline when) = 0;
 };
@@ -30,6 +31,8 @@ class FaultTargets {
 class FaultContext {
  public:
   virtual ~FaultContext() = default;
+  /// False for a node of another process, which applies that node's faults itself.
+  [[nodiscard]] virtual bool runs_here(NodeId node) const = 0;
   /// Addresses a hand-made packet as `route.src` would.
   virtual void address_packet(Route route, Bytes packet) = 0;
   /// `deed` follows the rule's name: "drops NAK from node 1 to node 0".
@@ -46,7 +49,7 @@ class FaultInjector {
   void start(Instant now);
   /// A stall or outage that has not begun never will, and so has not fired.
   void cancel_outages();
-  /// The traffic is over, and only rules that name a connection opcode go on.
+  /// The traffic is over. Outages end, and only rules that name a connection opcode go on.
   void stop();
 
   /// Returns the packet to carry on, or null.
@@ -56,9 +59,9 @@ class FaultInjector {
   /// A delayed packet, a copy or an injected packet is still to come.
   [[nodiscard]] bool holds_packets() const { return packets_to_come_ > 0; }
   [[nodiscard]] bool outage_under_way() const { return outages_ > 0; }
-  [[nodiscard]] std::uint64_t fired(std::size_t rule) const { return fired_[rule]; }
-  /// Throws CheckFailure("fault") if a rule that had to fire did not.
-  void check_all_fired() const;
+  [[nodiscard]] FaultTally tally(std::size_t rule) const {
+    return {matcher_.selected(rule), fired_[rule]};
+  }
 
  private:
   enum class Step { kRelease, kInject, kBeginOutage, kEndOutage };
@@ -74,7 +77,6 @@ class FaultInjector {
   void inject(std::size_t rule);
   void set_outage(const FaultRule& rule, bool begins);
   void set_alarm();
-  [[nodiscard]] std::string why_unfired(std::size_t index) const;
 
   const std::vector<FaultRule>& rules_;
   const PacketDecoder& decoder_;

@@ -32,4 +32,10 @@ std::vector<std::uint8_t> parse_hex(std::string_view text) {
   return bytes;
 }
 
+std::string to_hex(ConstBytes bytes) {
+  std::string text;
+  for (const std::uint8_t byte : bytes) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
 }  // namespace hfisim

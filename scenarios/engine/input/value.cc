@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/base/errors.h"
+
 namespace hfisim {
 namespace {
 
@@ -26,10 +28,16 @@ bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
 }  // namespace
 
 const Value* find(const Table& table, std::string_view key) {
-  for (const Member& member : table) {
-    if (member.key == key) return &member.value;
+  for (const Member& candidate : table) {
+    if (candidate.key == key) return &candidate.value;
   }
   return nullptr;
+}
+
+const Value& member(const Table& table, std::string_view key) {
+  const Value* value = find(table, key);
+  ensure(value != nullptr, "plain data has every key that is read from it");
+  return *value;
 }
 
 std::string spell(const Value& value) {

@@ -26,6 +26,17 @@ struct Member {
 
 [[nodiscard]] const Value* find(const Table& table, std::string_view key);
 
+/// For plain data that hfisim itself wrote. Throws if the key is absent or has another type.
+[[nodiscard]] const Value& member(const Table& table, std::string_view key);
+template <class T>
+[[nodiscard]] const T& member_as(const Table& table, std::string_view key) {
+  return std::get<T>(member(table, key).data);
+}
+
+[[nodiscard]] inline Value integer(std::uint64_t number) {
+  return {static_cast<std::int64_t>(number)};
+}
+
 /// The value as TOML would spell it, shortened if long.
 [[nodiscard]] std::string spell(const Value& value);
 

@@ -8,6 +8,9 @@
 
 #include "hfisim/base/named_values.h"
 #include "hfisim/base/time.h"
+#include "hfisim/scenarios/engine/faults/fault_tally.h"
+#include "hfisim/scenarios/engine/input/value.h"
+#include "hfisim/scenarios/engine/run/story.h"
 
 namespace hfisim {
 
@@ -26,10 +29,16 @@ struct Result {
   double cpu_seconds = 0;
   std::uint64_t packets = 0;
   std::uint64_t bytes_verified = 0;
-  std::vector<std::uint64_t> faults_fired;
+  std::vector<FaultTally> faults;
   NamedValues counters;
   std::vector<std::string> emulated;
-  std::vector<std::string> story;
+  std::vector<StoryLine> story;
 };
+
+/// As plain data, for Python and for the other processes of a run.
+[[nodiscard]] Table as_plain_data(const Result& result);
+
+/// The result of a run in several processes, from the plain data of each.
+[[nodiscard]] Result joint_result(const std::vector<Table>& shares);
 
 }  // namespace hfisim

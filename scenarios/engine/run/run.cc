@@ -63,8 +63,9 @@ EndpointAddress Run::add_node(NodeId node, HfiPort& port) {
 void Run::connect(std::vector<EndpointAddress> addresses) {
   addresses_ = std::move(addresses);
   for (StreamId id = 0; id < scenario_.streams.size(); ++id) {
-    nodes_.at(scenario_.streams[id].src).traffic().add(id, true);
-    nodes_.at(scenario_.streams[id].dst).traffic().add(id, false);
+    const Stream& stream = scenario_.streams[id];
+    if (runs_here(stream.src)) nodes_.at(stream.src).traffic().add(id, true);
+    if (runs_here(stream.dst)) nodes_.at(stream.dst).traffic().add(id, false);
   }
   for (auto& [id, node] : nodes_) node.connect(addresses_);
 }
@@ -97,8 +98,6 @@ void Run::close() {
 void Run::judge() {
   ledger_.scoreboard.check_idle_buffers();
   check_leaks();
-  faults_.check_all_fired();
-  check_expectations(scenario_.expectations, counters());
 }
 
 Deadline Run::step(NodeId node) {
@@ -114,11 +113,6 @@ PacketPtr Run::on_wire(PacketPtr packet, Route route, Instant now) {
   ledger_.digest.add(now.time_since_epoch().count());
   watchdog_.on_packet(now);
   return faults_.on_wire(std::move(packet), route, now);
-}
-
-void Run::on_alarm(Instant now) {
-  if (drained() && packets_.in_use() == 0) faults_.cancel_outages();
-  faults_.on_alarm(now);
 }
 
 void Run::address_packet(Route route, Bytes packet) {
@@ -175,7 +169,7 @@ std::string Run::who_waits() const {
   }
   std::vector<std::string> suspects;
   for (std::size_t index = 0; index < scenario_.faults.size(); ++index) {
-    if (const std::uint64_t times = faults_.fired(index); times > 0) {
+    if (const std::uint64_t times = faults_.tally(index).fired; times > 0) {
       suspects.push_back(fmt::format("\nfault[{}] ({}) fired {} time{}", index,
                                      name_of(scenario_.faults[index].action), times,
                                      times == 1 ? "" : "s"));
@@ -221,7 +215,7 @@ Result Run::result() const {
                 .counters = counters(),
                 .story = story_.lines(origin_.value_or(Instant{}))};
   for (std::size_t index = 0; index < scenario_.faults.size(); ++index) {
-    result.faults_fired.push_back(faults_.fired(index));
+    result.faults.push_back(faults_.tally(index));
   }
   return result;
 }

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,7 +30,8 @@ class Run final : private FaultContext {
   [[nodiscard]] PacketPool& packets() { return packets_; }
   [[nodiscard]] EventSink& nic_events(std::uint32_t nic);
 
-  /// Builds the node's stack on its port, and returns the address that its peers need.
+  /// Builds a node's stack on its port, and returns the address that its peers need. Nodes that are
+  /// not added run in other processes.
   EndpointAddress add_node(NodeId node, HfiPort& port);
   /// `addresses` is by node.
   void connect(std::vector<EndpointAddress> addresses);
@@ -41,12 +43,14 @@ class Run final : private FaultContext {
   [[nodiscard]] bool drained() const;
   /// Judges the traffic, and disconnects.
   void close();
-  /// The checks that need the whole run.
+  /// The last checks of these nodes. Those of faults and [expect] need every process's result.
   void judge();
+
+  [[nodiscard]] Scoreboard& scoreboard() { return ledger_.scoreboard; }
+  [[nodiscard]] FaultInjector& faults() { return faults_; }
 
   [[nodiscard]] Deadline step(NodeId node);
   [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Instant now);
-  void on_alarm(Instant now);
 
   /// For a bench that finds nothing left to happen in a phase that is not over.
   [[noreturn]] void report_stall();
@@ -68,6 +72,7 @@ class Run final : private FaultContext {
     std::size_t number_;
   };
 
+  [[nodiscard]] bool runs_here(NodeId node) const override { return nodes_.contains(node); }
   void address_packet(Route route, Bytes packet) override;
   void tell_fault(std::size_t rule, std::string deed) override;
 

@@ -47,22 +47,22 @@ void Story::add(Line line) {
   lines_.push_back(std::move(line));
 }
 
-std::vector<std::string> Story::lines(Instant origin) const {
+std::vector<StoryLine> Story::lines(Instant origin) const {
   constexpr std::array kSubjects{"node {}", "NIC {}", "fault[{}]"};
-  std::vector<std::string> told;
+  std::vector<StoryLine> told;
   for (const Line& line : lines_) {
     if (told.size() == kOpeningLines && omitted_ > 0) {
-      told.push_back(fmt::format("{:>9}  {} more events", "...", omitted_));
+      told.push_back({told.back().when, fmt::format("{:>9}  {} more events", "...", omitted_)});
     }
     const auto& [first, second, third, fourth] = line.values;
-    told.push_back(fmt::format(
-        "{:>9}  {} {}{}", spell_roughly(line.when - origin),
-        fmt::format(fmt::runtime(kSubjects.at(static_cast<std::size_t>(line.subject))),
-                    line.number),
-        line.kind == nullptr
-            ? line.deed
-            : fmt::format(fmt::runtime(line.kind->format), first, second, third, fourth),
-        line.repeats > 0 ? fmt::format(" (+{} more)", line.repeats) : ""));
+    const char* const subject = kSubjects.at(static_cast<std::size_t>(line.subject));
+    std::string text = fmt::format("{:>9}  {} ", spell_roughly(line.when - origin),
+                                   fmt::format(fmt::runtime(subject), line.number));
+    text += line.kind == nullptr
+                ? line.deed
+                : fmt::format(fmt::runtime(line.kind->format), first, second, third, fourth);
+    if (line.repeats > 0) text += fmt::format(" (+{} more)", line.repeats);
+    told.push_back({line.when - origin, std::move(text)});
   }
   return told;
 }

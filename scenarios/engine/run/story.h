@@ -12,6 +12,11 @@
 
 namespace hfisim {
 
+struct StoryLine {
+  Duration when;
+  std::string text;  ///< it begins with the time
+};
+
 class Story {
  public:
   enum class Subject { kNode, kNic, kFault };
@@ -21,7 +26,7 @@ class Story {
   void tell_fault(Instant when, std::size_t rule, std::string deed);
 
   /// Times are counted from `origin`.
-  [[nodiscard]] std::vector<std::string> lines(Instant origin) const;
+  [[nodiscard]] std::vector<StoryLine> lines(Instant origin) const;
 
  private:
   struct Line {

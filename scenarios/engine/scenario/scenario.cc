@@ -29,13 +29,16 @@ void check_format(const Table& top) {
   }
 }
 
+/// Returns whether the scenario sets any of its keys.
 template <class Declare>
-void read_section(const Table& top, std::string_view name, const Declare& declare_keys) {
-  if (const Value* section = find(top, name)) {
-    Settings keys;
-    declare_keys(keys);
-    read_table(as_table(*section, name), keys, name);
-  }
+bool read_section(const Table& top, std::string_view name, const Declare& declare_keys) {
+  const Value* section = find(top, name);
+  if (section == nullptr) return false;
+  const Table& table = as_table(*section, name);
+  Settings keys;
+  declare_keys(keys);
+  read_table(table, keys, name);
+  return !table.empty();
 }
 
 template <class Read>
@@ -157,8 +160,10 @@ Scenario read_scenario(const Table& table) {
 
   scenario.stack = protocol.make_builder();
   read_section(table, "nic", [&](Settings& keys) { declare_nic_keys(keys, scenario); });
-  read_section(table, "timing", [&](Settings& keys) { declare_timing(keys, scenario.sim); });
-  read_section(table, "switch", [&](Settings& keys) { declare_switch(keys, scenario.sim); });
+  scenario.tunes_simulation |=
+      read_section(table, "timing", [&](Settings& keys) { declare_timing(keys, scenario.sim); });
+  scenario.tunes_simulation |=
+      read_section(table, "switch", [&](Settings& keys) { declare_switch(keys, scenario.sim); });
   read_section(table, "host", [&](Settings& keys) {
     declare_host_keys(keys, scenario);
     scenario.stack->declare(keys);

@@ -32,6 +32,7 @@ struct Scenario {
   NicKind nic_kind = NicKind::kHfi;
   HfiConfig nic;
   SimConfig sim;
+  bool tunes_simulation = false;  ///< it has a key in [timing] or [switch]
   double timer_scale = 1.0;
   std::unique_ptr<StackBuilder> stack;
 

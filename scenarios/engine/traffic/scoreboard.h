@@ -34,6 +34,9 @@ class Scoreboard {
   /// Judges the receives of streams that can match each other's messages. It waits for the end of
   /// the traffic, because a receive's due depends on all those posted before it.
   void judge_shared_receives();
+  /// What judge_shared_receives() needs to know of the senders, in the order that they posted. A
+  /// run in several processes first gives each the lists of all.
+  [[nodiscard]] std::vector<MessageId>& shared_sends() { return shared_sends_; }
   /// Catches a write to a receive buffer after its completion.
   void check_idle_buffers() const;
 

@@ -1,0 +1,109 @@
+#include "run.h"
+
+#include "convert.h"
+#include "hfisim/base/errors.h"
+#include "hfisim/scenarios/engine/bench/backends.h"
+
+namespace py = pybind11;
+
+namespace hfisim {
+namespace {
+
+/// Calls a hfisim._rendezvous.Rendezvous from a run, which does not hold the GIL.
+class PythonRendezvous final : public Rendezvous {
+ public:
+  explicit PythonRendezvous(py::handle object) : object_(object) {}
+
+  void offer(Table message) override {
+    const py::gil_scoped_acquire python;
+    call("offer", to_python(message));
+  }
+
+  std::optional<std::vector<Table>> collect() override {
+    const py::gil_scoped_acquire python;
+    const py::object round = call("collect");
+    if (round.is_none()) return std::nullopt;
+    std::vector<Table> messages;
+    for (const py::handle message : round) messages.push_back(to_table(message.cast<py::dict>()));
+    return messages;
+  }
+
+ private:
+  py::object call(const char* method, const auto&... arguments) {
+    try {
+      return object_.attr(method)(arguments...);
+    } catch (const py::error_already_set& error) {
+      if (!error.matches(PyExc_ConnectionError)) throw;
+      throw CheckFailure("peer", py::str(error.value()));
+    }
+  }
+
+  py::handle object_;
+};
+
+void raise_pending_signal() {
+  const py::gil_scoped_acquire python;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+template <class T>
+void take(const py::dict& given, const char* key, T& target) {
+  if (given.contains(key)) target = given[key].cast<T>();
+}
+
+template <class T>
+void take(const py::dict& given, const char* key, std::optional<T>& target) {
+  if (given.contains(key)) target = given[key].cast<T>();
+}
+
+RunOptions to_options(const py::dict& given) {
+  RunOptions options{.check_interrupt = raise_pending_signal};
+  take(given, "backend", options.backend);
+  take(given, "device", options.port.device);
+  take(given, "port", options.port.port);
+  take(given, "gid", options.port.gid_index);
+  take(given, "port_mtu", options.port.mtu_bytes);
+  take(given, "bind_address", options.port.bind_address);
+  take(given, "node", options.node);
+  take(given, "rtl", options.rtl_library);
+  take(given, "trace", options.trace_folder);
+  return options;
+}
+
+py::dict run(const py::dict& table, const py::dict& given) {
+  const Scenario scenario = read_scenario(to_table(table));
+  RunOptions options = to_options(given);
+  std::optional<PythonRendezvous> rendezvous;
+  if (given.contains("rendezvous")) options.rendezvous = &rendezvous.emplace(given["rendezvous"]);
+
+  Table result;
+  {
+    const py::gil_scoped_release other_threads_go_on;
+    result = as_plain_data(run_scenario(scenario, options));
+  }
+  py::dict found = to_python(result);
+  found["seed"] = scenario.seed;
+  return found;
+}
+
+/// Returns how many nodes the scenario has.
+std::uint32_t check(const py::dict& table, const py::dict& given) {
+  const Scenario scenario = read_scenario(to_table(table));
+  check_options(scenario, to_options(given));
+  return scenario.nodes;
+}
+
+}  // namespace
+
+void bind_run(py::module_& module) {
+  py::list names;
+  for (const std::string_view name : kBackends) names.append(name);
+  module.attr("BACKENDS") = names;
+  module.def("backend_name", [](const std::string& typed) { return backend_name(typed); });
+  module.def("describe_backend",
+             [](const py::dict& given) { return describe_backend(to_options(given)); });
+  module.def("check_options", &check);
+  module.def("run", &run);
+}
+
+}  // namespace hfisim

@@ -1,0 +1,74 @@
+"""The choice of a backend, with the options that belong to it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hfisim import _native
+from hfisim._errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+# An option that the backend would ignore is refused, since the user believes it to be in force.
+_TAKEN_BY = {
+    "rtl": ("rtl",),
+    "trace": ("rtl",),
+    "device": ("verbs",),
+    "port": ("verbs",),
+    "gid": ("verbs",),
+    "port_mtu": ("verbs", "udp"),
+    "node": ("verbs", "udp"),
+}
+_RANGES = {"port": (1, 255), "gid": (0, 255), "port_mtu": (256, 65536), "node": (0, 65535)}
+
+
+@dataclass(kw_only=True)
+class Backend:
+    """Raises InputError for a wrong name or option."""
+
+    name: str
+    rtl: StrPath | None = None
+    trace: StrPath | None = None
+    device: str | None = None
+    port: int | None = None
+    gid: int | None = None
+    port_mtu: int | None = None
+    node: int | None = None
+
+    def __post_init__(self) -> None:
+        self.name = _native.backend_name(self.name.encode(errors="backslashreplace").decode())
+        for option, value in self._given().items():
+            flag = "--" + option.replace("_", "-")
+            if self.name not in _TAKEN_BY[option]:
+                raise InputError(f"{flag} needs --backend {' or '.join(_TAKEN_BY[option])}")
+            least, most = _RANGES.get(option, (value, value))
+            if not least <= value <= most:
+                raise InputError(f"{flag} {value}: expected {least} to {most}")
+
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name in _TAKEN_BY if (value := getattr(self, name)) is not None}
+
+    def flags(self) -> list[str]:
+        """What a command line needs in order to run on the same thing again."""
+        flags = [] if self.name == "model" else ["--backend", self.name]
+        for option, value in self._given().items():
+            if option not in ("trace", "node"):
+                flags += ["--" + option.replace("_", "-"), str(value)]
+        return flags
+
+    def native_options(self) -> dict[str, Any]:
+        """The options as the engine takes them. This makes the trace folder."""
+        options = {"backend": self.name} | self._given()
+        if self.name == "rtl" and self.rtl is None:
+            from hfisim._rtl import bundled_library  # only here, since it is slow to import
+
+            options["rtl"] = bundled_library()
+        if self.trace is not None:
+            try:
+                Path(self.trace).mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise InputError(f"--trace {self.trace}: {error.strerror}") from None
+        for option in options.keys() & {"rtl", "trace", "device"}:
+            options[option] = os.fsencode(options[option])
+        return options

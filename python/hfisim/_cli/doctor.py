@@ -1,0 +1,36 @@
+"""`hfisim doctor`."""
+
+import textwrap
+
+import typer
+
+from hfisim import _native
+from hfisim._backend import Backend
+from hfisim._cli.common import JSON_FORMAT, JsonOption, print_json
+from hfisim._errors import BackendUnavailableError, InputError
+from hfisim._run import run
+
+
+def _examine(name: str) -> tuple[bool, str]:
+    """A backend works if a transfer really passes on it."""
+    try:
+        what = _native.describe_backend(Backend(name=name).native_options())
+        failure = run("tid/clean", name).failure
+    except (BackendUnavailableError, InputError) as lack:
+        return False, str(lack)
+    return (False, f"{what}, but a transfer failed: {failure.message}") if failure else (True, what)
+
+
+def doctor(as_json: JsonOption = False) -> None:
+    """Say which backends work here, and what each of the others lacks."""
+    findings = {name: _examine(name) for name in _native.BACKENDS}
+    if as_json:
+        backends = [
+            {"name": name, "available": works, "detail": detail}
+            for name, (works, detail) in findings.items()
+        ]
+        print_json({"format": JSON_FORMAT, "backends": backends})
+        return
+    for name, (works, detail) in findings.items():
+        state = typer.style("works  " if works else "missing", fg="green" if works else "yellow")
+        typer.echo(f"{name:6} {state}  {textwrap.indent(detail, ' ' * 16).lstrip()}")

@@ -1,0 +1,96 @@
+#include "hfisim/scenarios/engine/run/result.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace hfisim {
+namespace {
+
+constexpr std::array kVerdictNames{"pass", "fail", "skip"};
+
+std::int64_t number(const Table& table, std::string_view key) {
+  return member_as<std::int64_t>(table, key);
+}
+
+/// The first failure stands. Nodes that stalled together each add what they wait for.
+void add_failure(Result& joint, const Table& failure) {
+  const auto& check = member_as<std::string>(failure, "check");
+  const auto& message = member_as<std::string>(failure, "message");
+  joint.verdict = Verdict::kFail;
+  if (!joint.failure) {
+    joint.failure = {check, message};
+  } else if (const auto details = message.find('\n');
+             check == joint.failure->check && details != std::string::npos) {
+    joint.failure->message += message.substr(details);
+  }
+}
+
+void add_share(Result& joint, const Table& share) {
+  if (const Value* failure = find(share, "failure"))
+    add_failure(joint, std::get<Table>(failure->data));
+  joint.time = std::max(joint.time, Duration{number(share, "time_ps")});
+  joint.packets += number(share, "packets");
+  joint.bytes_verified += number(share, "bytes_verified");
+
+  const List& faults = member_as<List>(share, "faults");
+  joint.faults.resize(faults.size());
+  for (std::size_t rule = 0; rule < faults.size(); ++rule) {
+    joint.faults[rule].selected += number(std::get<Table>(faults[rule].data), "selected");
+    joint.faults[rule].fired += number(std::get<Table>(faults[rule].data), "fired");
+  }
+  for (const auto& [name, value] : member_as<Table>(share, "counters")) {
+    joint.counters.push_back(
+        {name, static_cast<std::uint64_t>(std::get<std::int64_t>(value.data))});
+  }
+  for (const Value& line : member_as<List>(share, "story")) {
+    const auto& told = std::get<Table>(line.data);
+    joint.story.push_back(
+        {Duration{number(told, "when_ps")}, member_as<std::string>(told, "text")});
+  }
+}
+
+}  // namespace
+
+Table as_plain_data(const Result& result) {
+  List faults;
+  for (const FaultTally& tally : result.faults) {
+    faults.push_back(
+        {Table{{"selected", integer(tally.selected)}, {"fired", integer(tally.fired)}}});
+  }
+  Table counters;
+  for (const auto& [name, value] : result.counters) counters.push_back({name, integer(value)});
+  List emulated;
+  for (const std::string& function : result.emulated) emulated.push_back({function});
+  List story;
+  for (const auto& [when, text] : result.story) {
+    story.push_back({Table{{"when_ps", {when.count()}}, {"text", {text}}}});
+  }
+
+  Table table{
+      {"verdict", {std::string(kVerdictNames.at(static_cast<std::size_t>(result.verdict)))}},
+      {"time_ps", {result.time.count()}},
+      {"cpu_s", {result.cpu_seconds}},
+      {"packets", integer(result.packets)},
+      {"bytes_verified", integer(result.bytes_verified)}};
+  table.push_back({"faults", {std::move(faults)}});
+  table.push_back({"counters", {std::move(counters)}});
+  table.push_back({"emulated", {std::move(emulated)}});
+  table.push_back({"story", {std::move(story)}});
+  if (result.digest) table.push_back({"digest", {fmt::format("{:016x}", *result.digest)}});
+  if (const auto& failure = result.failure) {
+    table.push_back(
+        {"failure", {Table{{"check", {failure->check}}, {"message", {failure->message}}}}});
+  }
+  return table;
+}
+
+Result joint_result(const std::vector<Table>& shares) {
+  Result joint;
+  for (const Table& share : shares) add_share(joint, share);
+  std::ranges::stable_sort(joint.story, {}, &StoryLine::when);
+  return joint;
+}
+
+}  // namespace hfisim

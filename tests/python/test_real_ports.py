@@ -1,0 +1,224 @@
+"""The same scenarios over UDP on loopback, and over verbs in a Soft-RoCE guest."""
+
+import json
+import re
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from conftest import PROGRAM
+
+import hfisim as hs
+from hfisim import _suite
+
+ROOT = Path(__file__).parents[2]
+ENDLESS = '[[traffic]]\nsrc = 0\ndst = 1\nsize = "1MiB"\ncount = 1000000\noutstanding = 2\n'
+
+
+def check_whole_suite(runs):
+    assert [run["failure"] for run in runs if run["verdict"] == "fail"] == []
+    passed = {run["scenario"]: run for run in runs if run["verdict"] == "pass"}
+    names = list(_suite.bundled())
+    assert len(passed) >= 0.75 * len(names)
+    assert {name.split("/")[0] for name in passed} == {name.split("/")[0] for name in names}
+    listed = re.findall(r"^\| `(\w+/[\w-]+)` \|", (ROOT / "docs/nics.md").read_text(), re.MULTILINE)
+    assert sorted(set(names) - set(passed)) == sorted(listed)
+    check_lost_nak(passed["tid/lost-nak"])
+
+
+def check_lost_nak(run):
+    assert run["verdict"] == "pass"
+    assert run["counters"]["node1.host.err_chk_gen_recv"] >= 1
+    assert run["counters"]["node0.host.tidflow_nak_trim"] >= 1
+    assert run["counters"]["node1.nic.RxHdrSuppressed"] >= 100
+    assert run["digest"] is None
+    assert "tidflow table" in run["emulated"]
+
+
+def test_the_suite_on_udp(cli):
+    check_whole_suite(cli.json("run", "all", "--backend", "udp")["runs"])
+
+
+def in_guest(*arguments):
+    done = subprocess.run(
+        [ROOT / "scripts/softroce", *arguments], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def test_the_suite_on_verbs():
+    check_whole_suite(in_guest(PROGRAM, "run", "all", "--backend", "verbs", "--json")["runs"])
+
+
+def test_two_processes_on_verbs_at_a_port_mtu_of_1024():
+    both = """
+        "$0" doctor | grep -q 'verbs .*works.*MTU 1024' || exit
+        "$0" "$@" --node 1 >&2 &
+        "$0" "$@" --node 0 --json && wait $!
+    """
+    run = ["run", "tid/lost-nak", "--backend", "verbs", "--rendezvous", "127.0.0.1:7000"]
+    check_lost_nak(in_guest("--mtu", "1024", "sh", "-c", both, PROGRAM, *run)["runs"][0])
+
+
+@pytest.mark.skipif(any(Path("/dev/infiniband").glob("*")), reason="this machine has a device")
+def test_without_a_device_verbs_exits_3_and_says_how_to_get_one(cli):
+    done = cli("run", "tid/clean", "--backend", "verbs")
+    assert (done.returncode, done.stdout) == (3, "")
+    assert "scripts/softroce" in done.stderr
+    works = {entry["name"]: entry["available"] for entry in cli.json("doctor")["backends"]}
+    assert works == {"model": True, "rtl": True, "verbs": False, "udp": True, "hfi1": False}
+
+
+@pytest.mark.parametrize("port_mtu", [None, 1024])
+def test_an_incast_without_faults_loses_nothing(port_mtu):
+    traffic = [hs.Message(src=src, dst=0, size="1MiB", count=4) for src in range(1, 5)]
+    result = hs.run(hs.Scenario(traffic=traffic), "udp", port_mtu=port_mtu)
+    assert result.passed, result.failure
+    sent = sum(result.counters[f"node{src}.nic.TxPkt"] for src in range(1, 5))
+    assert result.counters["node0.nic.RxPkt"] == sent
+
+
+def test_a_command_in_which_everything_skips_exits_3(cli):
+    done = cli.run_text(ENDLESS + '[timing]\nlink_rate = "10Gb/s"', "--backend", "udp")
+    assert done.returncode == 3
+    assert "only a simulation has" in done.stdout
+
+
+@pytest.fixture
+def address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()
+
+
+@pytest.fixture
+def start(tmp_path, address):
+    started = []
+
+    def start_node(node, scenario, *arguments):
+        if "\n" in scenario:
+            (tmp_path / f"{node}.toml").write_text(scenario)
+            scenario = tmp_path / f"{node}.toml"
+        where = ["--node", str(node), "--rendezvous", "{}:{}".format(*address)]
+        command = [PROGRAM, "run", scenario, "--backend", "udp", "--json", *where, *arguments]
+        started.append(
+            subprocess.Popen(
+                command,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                text=True,
+                # A shell's background jobs inherit an ignored SIGINT.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+        )
+        return started[-1]
+
+    yield start_node
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=120)
+    assert "Traceback" not in err
+    return process.returncode, json.loads(out)["runs"][0] if out else err
+
+
+def wait_until_running(process):
+    assert any("nodes are here" in line for line in process.stderr)
+
+
+def test_two_processes_give_one_joint_result(start):
+    later, hub = start(1, "tid/lost-nak"), start(0, "tid/lost-nak")
+    status, run = finish(hub)
+    assert (status, finish(later)[0]) == (0, 0)
+    check_lost_nak(run)
+    assert run["bytes_verified"] == 1 << 20
+    assert run["faults"] == [{"do": "drop", "fired": 1}] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes"), [("match/wildcards", 3), ("rhf/eager-full", 2), ("rhf/unknown-opcode", 2)]
+)
+def test_matching_order_stalls_and_injection_span_processes(start, name, nodes):
+    for process in [start(node, name) for node in range(nodes)]:
+        status, run = finish(process)
+        assert status == 0, run["failure"]
+
+
+@pytest.mark.parametrize(
+    ("addition", "check"),
+    [
+        ('[[fault]]\ndo = "corrupt"\nopcode = "SHORT"\nundetected = true', "data"),
+        ('[[fault]]\ndo = "drop"\nopcode = "NAK"', "fault"),
+        ("[expect]\nnode1.host.nak_send = 1", "expect"),
+        ("recv_tag = 99", "watchdog"),
+    ],
+)
+def test_a_failure_at_node_1_fails_every_process(start, addition, check):
+    scenario = "[[traffic]]\nsrc = 0\ndst = 1\nsize = 100\n" + addition
+    for process in [start(node, scenario) for node in range(2)]:
+        status, run = finish(process)
+        assert (status, run["failure"]["check"]) == (1, check)
+
+
+def test_different_scenarios_are_refused_on_both_sides(start):
+    for process in [start(0, "tid/clean"), start(1, "tid/lost-nak")]:
+        status, message = finish(process)
+        assert status == 2
+        assert "nodes 0 and 1 differ in their scenario" in message
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_killing_one_process_makes_the_others_name_it(start, victim):
+    processes = [start(node, "nodes = 3\n" + ENDLESS) for node in range(3)]
+    for process in processes:
+        wait_until_running(process)
+    processes.pop(victim).kill()
+    for survivor in processes:
+        status, run = finish(survivor)
+        assert (status, run["failure"]["check"]) == (1, "peer")
+        assert f"node {victim} has gone" in run["failure"]["message"]
+
+
+def test_ctrl_c_ends_a_run_cleanly(start):
+    hub, other = start(0, ENDLESS), start(1, ENDLESS)
+    wait_until_running(hub)
+    hub.send_signal(signal.SIGINT)
+    assert finish(hub)[0] == 130
+    assert finish(other)[0] == 1
+
+
+def test_node_0_listens_only_where_told_and_ignores_other_callers(start, address):
+    hub = start(0, "tid/clean")
+    while (caller := socket.socket()).connect_ex(address) != 0:
+        caller.close()
+        assert hub.poll() is None
+        time.sleep(0.02)
+    with caller, socket.create_connection(address):
+        caller.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.2", address[1]))
+        assert finish(start(1, "tid/clean"))[0] == finish(hub)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--node", "0"], "go together"),
+        (["--node", "2", "--rendezvous", "127.0.0.1:7000"], "has nodes 0 to 1"),
+        (["--node", "0", "--rendezvous", "7000"], "expected HOST:PORT"),
+        (["--node", "0", "--rendezvous", "127.0.0.1:7000"], "must name src"),
+        (["--device", "rxe0"], "--device needs --backend verbs"),
+        (["--port-mtu", "5"], "expected 256 to"),
+    ],
+)
+def test_wrong_options_are_refused(cli, arguments, words):
+    counting = '[[fault]]\ndo = "drop"\nnth = 1' if "src" in words else ""
+    done = cli.run_text(ENDLESS + counting, "--backend", "udp", *arguments)
+    assert done.returncode == 2
+    assert words in done.stderr
