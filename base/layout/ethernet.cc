@@ -12,6 +12,8 @@ constexpr std::uint32_t kIpBase = 0xC6'12'00'01;  // 198.18.0.1
 constexpr std::uint32_t kPortBase = 50000;
 constexpr std::uint32_t kUdpHeaderBytes = kHeaderBytes - kUdpOffset;
 constexpr std::uint32_t kDoNotFragment = 0x4000;
+constexpr std::uint32_t kMoreFragmentsAndOffset = 0x3FFF;
+constexpr std::uint32_t kIpHeaderDwords = (kUdpOffset - kIpOffset) / kDwordBytes;
 constexpr std::uint32_t kTtl = 8;
 constexpr std::uint32_t kAllOnes = 0xFFFF;
 
@@ -55,10 +57,15 @@ Address source(ConstBytes frame) {
           IpSource::get(header), static_cast<std::uint16_t>(UdpSourcePort::get(header))};
 }
 
+std::uint64_t destination_mac(ConstBytes frame) {
+  return std::uint64_t{DestinationMacHigh::get(frame.data())} << 32 |
+         DestinationMacLow::get(frame.data());
+}
+
 Address destination(ConstBytes frame) {
   const std::uint8_t* header = frame.data();
-  return {std::uint64_t{DestinationMacHigh::get(header)} << 32 | DestinationMacLow::get(header),
-          IpDestination::get(header), static_cast<std::uint16_t>(UdpDestinationPort::get(header))};
+  return {destination_mac(frame), IpDestination::get(header),
+          static_cast<std::uint16_t>(UdpDestinationPort::get(header))};
 }
 
 void write_header(Bytes frame, const Address& from, const Address& to, std::size_t payload_bytes) {
@@ -70,7 +77,7 @@ void write_header(Bytes frame, const Address& from, const Address& to, std::size
   SourceMacLow::set(header, from.mac);
   EtherType::set(header, kIpv4);
   IpVersion::set(header, 4);
-  IpHeaderDwords::set(header, (kUdpOffset - kIpOffset) / kDwordBytes);
+  IpHeaderDwords::set(header, kIpHeaderDwords);
   IpTotalLength::set(header, kHeaderBytes - kIpOffset + payload_bytes);
   IpFragment::set(header, kDoNotFragment);
   IpTtl::set(header, kTtl);
@@ -82,6 +89,13 @@ void write_header(Bytes frame, const Address& from, const Address& to, std::size
   UdpLength::set(header, kUdpHeaderBytes + payload_bytes);
 }
 
+bool has_plain_ipv4_header(ConstBytes frame) {
+  const std::uint8_t* header = frame.data();
+  return frame.size() >= kHeaderBytes && EtherType::get(header) == kIpv4 &&
+         IpVersion::get(header) == 4 && IpHeaderDwords::get(header) == kIpHeaderDwords &&
+         (IpFragment::get(header) & kMoreFragmentsAndOffset) == 0;
+}
+
 ConstBytes udp_payload(ConstBytes frame) {
   if (frame.size() < kHeaderBytes) return frame.last(0);
   const std::size_t claimed =
@@ -90,9 +104,10 @@ ConstBytes udp_payload(ConstBytes frame) {
 }
 
 void fill_checksums(Bytes frame) {
-  if (frame.size() < kHeaderBytes) return;
+  if (!has_plain_ipv4_header(frame)) return;
   IpChecksum::set(frame.data(), 0);
   IpChecksum::set(frame.data(), ~ip_sum(frame));
+  if (IpProtocol::get(frame.data()) != kUdp) return;
   UdpChecksum::set(frame.data(), 0);
   const std::uint32_t sum = udp_sum(frame);
   UdpChecksum::set(frame.data(), sum == kAllOnes ? kAllOnes : ~sum);  // 0 would mean "none"

@@ -1,8 +1,8 @@
 // The 42 bytes of Ethernet, IPv4 and UDP ahead of a usNIC datagram (docs/spec/usnic.md, Framing).
 #pragma once
 
+#include <compare>
 #include <cstdint>
-#include <optional>
 
 #include "hfisim/base/field.h"
 #include "hfisim/base/packet.h"
@@ -40,7 +40,7 @@ struct Address {
   std::uint64_t mac = 0;
   std::uint32_t ip = 0;
   std::uint16_t port = 0;
-  friend bool operator==(const Address&, const Address&) = default;
+  friend auto operator<=>(const Address&, const Address&) = default;
 };
 
 /// A queue pair of a simulated NIC. Both count from 0.
@@ -55,6 +55,9 @@ struct Place {
 /// The inverse, by MAC and port. Numbers that no NIC has come out too large.
 [[nodiscard]] Place simulated_place(const Address& address);
 
+/// Takes at least the six bytes of the MAC.
+[[nodiscard]] std::uint64_t destination_mac(ConstBytes frame);
+
 // These take a frame of at least kHeaderBytes.
 [[nodiscard]] Address source(ConstBytes frame);
 [[nodiscard]] Address destination(ConstBytes frame);
@@ -62,8 +65,11 @@ struct Place {
 void write_header(Bytes frame, const Address& from, const Address& to, std::size_t payload_bytes);
 
 // These take any bytes.
+/// Whether it has kHeaderBytes, and is IPv4 with no options and no fragment of a larger packet.
+[[nodiscard]] bool has_plain_ipv4_header(ConstBytes frame);
 /// The payload that the UDP length claims, as far as it is there. Padding is left out.
 [[nodiscard]] ConstBytes udp_payload(ConstBytes frame);
+/// Leaves alone a frame that is not plain IPv4, and the payload of one that is not UDP.
 void fill_checksums(Bytes frame);
 [[nodiscard]] bool ip_checksum_is_right(ConstBytes frame);
 /// False also if the frame is shorter than its UDP length claims.

@@ -3,12 +3,11 @@
 #include <deque>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include "hfisim/base/errors.h"
-#include "hfisim/driver/sim/sim_hfi_port.h"
+#include "hfisim/driver/sim/sim_server.h"
 #include "hfisim/model/logic/joined_values.h"
 #include "hfisim/model/systemc/crossbar_switch.h"
+#include "hfisim/model/systemc/ethernet_link.h"
 #include "hfisim/model/systemc/omni_path.h"
 
 namespace hfisim {
@@ -40,27 +39,30 @@ class Nesting {
 
 class Node final : public SimHost {
  public:
-  Node(const RunTime& time, SimNic& nic, const HfiConfig& config, const HostCosts& costs,
-       PacketPool& packets)
-      : cpu(costs), hfi_port(cpu, nic, config, costs, packets), time_(time) {}
+  Node(const RunTime& time, SimServer& server, std::uint32_t number_on_server,
+       const HostCosts& costs)
+      : cpu(costs), slot(number_on_server), time_(time), server_(server) {
+    server.add_node(cpu);
+  }
 
-  HfiPort& port() override { return hfi_port; }
-  DatagramDriver& datagrams() override { throw DriverError("an HFI has no datagram port"); }
+  HfiPort& port() override { return server_.port(slot); }
+  DatagramDriver& datagrams() override { return server_.datagrams(slot); }
   [[nodiscard]] Instant now() const override { return time_.from_systemc(cpu.now()); }
   void sleep_until(Deadline deadline) override { cpu.sleep_until(time_.to_systemc(deadline)); }
   void wake() override { cpu.wake(); }
 
   SimCpu cpu;
-  SimHfiPort hfi_port;
+  std::uint32_t slot;
   Nesting stalls;
   Nesting pio_stalls;
 
  private:
   const RunTime& time_;
+  SimServer& server_;
 };
 
 struct Server {
-  std::unique_ptr<SimNic> nic;
+  std::unique_ptr<SimServer> nic;
   Nesting sdma_stalls;
   Nesting receive_stalls;
   Nesting outages;
@@ -70,35 +72,39 @@ struct Server {
 
 class SimCluster::Impl final : private WireTap {
  public:
-  Impl(std::uint32_t node_count, HfiConfig nic_config, const SimConfig& sim_config,
-       SimHooks sim_hooks)
-      : config(std::move(nic_config)),
+  template <class NicConfig>
+  Impl(std::uint32_t node_count, const NicConfig& nic, std::unique_ptr<LinkProtocol> network,
+       const SimConfig& sim_config, SimHooks sim_hooks)
+      : nodes_per_nic(nic.nodes_per_nic),
         sim(sim_config),
         hooks(std::move(sim_hooks)),
-        events(event_sinks(divide_up(node_count, config.nodes_per_nic))),
-        fabric("switch", sim.fabric, protocol, events, hooks.tap != nullptr ? this : nullptr),
+        events(event_sinks(divide_up(node_count, nodes_per_nic))),
+        protocol(std::move(network)),
+        fabric("switch", sim.fabric, *protocol, events, hooks.tap != nullptr ? this : nullptr),
         alarm("alarm", [this] { hooks.on_alarm(now()); }) {
-    for (std::uint32_t number = 0; number < events.size(); ++number) add_server(number);
+    ensure(node_count != 0 && hooks.packets != nullptr, "a cluster has nodes and a packet pool");
+    for (std::uint32_t number = 0; number < events.size(); ++number) {
+      servers.push_back({.nic = make_server(nic, {number, sim, hooks, *events[number]})});
+      servers.back().nic->link().bind(fabric.port(number));
+    }
     for (std::uint32_t node = 0; node < node_count; ++node) {
-      nodes.emplace_back(time, *server_of(node).nic, config, sim.host, *hooks.packets);
+      nodes.emplace_back(time, *server_of(node).nic, node % nodes_per_nic, sim.host);
     }
     simulation.run();
     time.origin = simulated_now().time_since_epoch();
   }
 
   [[nodiscard]] Instant now() const { return time.from_systemc(simulated_now()); }
-  [[nodiscard]] Server& server_of(std::uint32_t node) {
-    return servers.at(node / config.nodes_per_nic);
-  }
+  [[nodiscard]] Server& server_of(std::uint32_t node) { return servers.at(node / nodes_per_nic); }
 
   Simulation simulation;
-  HfiConfig config;
+  std::uint32_t nodes_per_nic;
   SimConfig sim;
   SimHooks hooks;
   RunTime time;
   NoEvents no_events;
   std::vector<EventSink*> events;
-  OmniPath protocol;
+  std::unique_ptr<LinkProtocol> protocol;
   CrossbarSwitch fabric;
   Timer alarm;
   std::vector<Server> servers;
@@ -113,16 +119,6 @@ class SimCluster::Impl final : private WireTap {
     return sinks;
   }
 
-  void add_server(std::uint32_t number) {
-    std::unique_ptr<ReceiveCore> core = hooks.make_receive_core
-                                            ? hooks.make_receive_core(number)
-                                            : std::make_unique<ModelReceiveCore>(sim.receive);
-    auto nic = std::make_unique<SimNic>(fmt::format("nic{}", number).c_str(), number, config,
-                                        sim.nic, std::move(core), *hooks.packets, *events[number]);
-    nic->hfi().link.bind(fabric.port(number));
-    servers.push_back({.nic = std::move(nic)});
-  }
-
   PacketPtr on_wire(PacketPtr packet, Instant systemc_now) override {
     return hooks.tap->on_wire(std::move(packet), time.from_systemc(systemc_now));
   }
@@ -130,9 +126,15 @@ class SimCluster::Impl final : private WireTap {
 
 SimCluster::SimCluster(std::uint32_t nodes, const HfiConfig& nic, const SimConfig& sim,
                        SimHooks hooks) {
-  ensure(nodes != 0 && hooks.packets != nullptr, "a cluster has nodes and a packet pool");
   validate(nic, nodes);
-  impl_ = std::make_unique<Impl>(nodes, nic, sim, std::move(hooks));
+  impl_ = std::make_unique<Impl>(nodes, nic, std::make_unique<OmniPath>(), sim, std::move(hooks));
+}
+
+SimCluster::SimCluster(std::uint32_t nodes, const UsnicConfig& nic, const SimConfig& sim,
+                       SimHooks hooks) {
+  validate(nic, nodes);
+  impl_ =
+      std::make_unique<Impl>(nodes, nic, std::make_unique<EthernetLink>(), sim, std::move(hooks));
 }
 
 // Here rather than in Impl, since the programs may use the cluster while they unwind.
@@ -159,12 +161,10 @@ void SimCluster::set_stalled(std::uint32_t node, StallUnit unit, bool stalled) {
   if (unit == StallUnit::kHost) {
     target.cpu.set_stalled(target.stalls.apply(stalled));
   } else if (unit == StallUnit::kPio) {
-    server.nic->hfi().set_pio_stalled(target.hfi_port.info().context,
-                                      target.pio_stalls.apply(stalled));
-  } else if (unit == StallUnit::kSdma) {
-    server.nic->hfi().set_sdma_stalled(server.sdma_stalls.apply(stalled));
+    server.nic->set_stalled(target.slot, unit, target.pio_stalls.apply(stalled));
   } else {
-    server.nic->hfi().set_receive_stalled(server.receive_stalls.apply(stalled));
+    Nesting& stalls = unit == StallUnit::kSdma ? server.sdma_stalls : server.receive_stalls;
+    server.nic->set_stalled(target.slot, unit, stalls.apply(stalled));
   }
 }
 
@@ -172,7 +172,7 @@ void SimCluster::set_link_down(std::uint32_t nic, bool down) {
   Server& server = impl_->servers.at(nic);
   const bool up = !server.outages.apply(down);
   impl_->fabric.set_link_up(nic, up);
-  server.nic->kernel().set_link_up(up);
+  server.nic->set_link_up(up);
 }
 
 void SimCluster::insert(PacketPtr packet) { impl_->fabric.insert(std::move(packet)); }
@@ -182,18 +182,20 @@ void SimCluster::insert(PacketPtr packet, std::uint32_t nic) {
 }
 
 NamedValues SimCluster::nic_counters(std::uint32_t nic) const {
-  SimNic& target = *impl_->servers.at(nic).nic;
-  return joined({target.hfi().counters(impl_->config.nodes_per_nic + 1),
-                 target.kernel().counters().values(), impl_->fabric.counters(nic).values()});
+  return joined({impl_->servers.at(nic).nic->counters(),
+                 impl_->fabric.counters(nic).values(impl_->protocol->has_marks())});
 }
 
 NamedValues SimCluster::zero_nic_counters(const HfiConfig& nic) {
-  return joined({HfiModule::zero_counters(nic.nodes_per_nic + 1), KernelCounters{}.values(),
-                 SwitchPortCounters{}.values()});
+  return joined({zero_server_counters(nic), SwitchPortCounters{}.values()});
+}
+
+NamedValues SimCluster::zero_nic_counters(const UsnicConfig& nic) {
+  return joined({zero_server_counters(nic), SwitchPortCounters{}.values(false)});
 }
 
 std::vector<std::string> SimCluster::held(std::uint32_t node) const {
-  return KernelDriver::held(impl_->nodes.at(node).hfi_port.context());
+  return impl_->server_of(node).nic->held(impl_->nodes.at(node).slot);
 }
 
 }  // namespace hfisim

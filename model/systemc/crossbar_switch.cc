@@ -12,9 +12,10 @@ constexpr EventKind kLostIncoming{"lost_incoming", "loses an incoming packet: it
 
 }  // namespace
 
-NamedValues SwitchPortCounters::values() const {
-  return {
-      {"SwFecnMarked", marked}, {"SwUnroutable", unroutable}, {"SwLinkDownLoss", link_down_losses}};
+NamedValues SwitchPortCounters::values(bool has_marks) const {
+  NamedValues all{{"SwUnroutable", unroutable}, {"SwLinkDownLoss", link_down_losses}};
+  if (has_marks) all.insert(all.begin(), {"SwFecnMarked", marked});
+  return all;
 }
 
 /// A packet inside the switch, and the buffer that it holds.

@@ -21,7 +21,8 @@ struct SwitchPortCounters {
   std::uint64_t unroutable = 0;  ///< from this port
   std::uint64_t link_down_losses = 0;
 
-  [[nodiscard]] NamedValues values() const;
+  /// A network that has no marks has no counter of them.
+  [[nodiscard]] NamedValues values(bool has_marks = true) const;
 };
 
 class CrossbarSwitch : public sc_core::sc_module {

@@ -1,6 +1,5 @@
 #include "hfisim/model/systemc/hfi_module.h"
 
-#include <array>
 #include <utility>
 
 #include "hfisim/base/errors.h"
@@ -20,14 +19,10 @@ HfiModule::HfiModule(const sc_core::sc_module_name& name, ReceiveCore& core, Pac
     : sc_module(name),
       options_(std::move(options)),
       packets_(packets),
-      register_port_(registers, *this),
-      dma_port_(dma, options_.dma),
-      to_host_(
-          "to_host", options_.timing.bus, [this](const Transfer& transfer) { land(transfer); },
-          options_.dma),
+      host_(registers, *this, dma, options_.timing.bus, options_.dma, options_.on_announcement),
       send_(options_.number, packets, *this, events),
       egress_(send_, options_.timing, options_.dma),
-      ingress_(core, to_host_, events,
+      ingress_(core, host_.lane(), events,
                [this](std::uint64_t value) { on_core_access_done(value); }) {}
 
 void HfiModule::end_of_elaboration() {
@@ -82,7 +77,7 @@ void HfiModule::begin_read(std::uint32_t address) {
     accesses_.push({.address = address});
     ingress_.submit({.address = address});
   } else if (accesses_.empty()) {
-    answer(send_.read(address));
+    host_.answer(send_.read(address));
   } else {
     accesses_.push({.address = address});
   }
@@ -98,27 +93,14 @@ void HfiModule::on_core_access_done(std::uint64_t value) {
   if (accesses_.empty()) {
     throw CheckFailure("bus", "the receive core retires a register access it never had");
   }
-  if (!accesses_.pop().is_write) answer(value);
+  if (!accesses_.pop().is_write) host_.answer(value);
   while (!accesses_.empty() && !is_receive_register(accesses_.front().address)) {
     const Access access = accesses_.pop();
     if (access.is_write) {
       write_send_side(access.address, access.bytes->bytes());
     } else {
-      answer(send_.read(access.address));
+      host_.answer(send_.read(access.address));
     }
-  }
-}
-
-void HfiModule::land(const Transfer& transfer) {
-  if (transfer.kind == Transfer::kBytes) {
-    dma_port_.write(transfer.address, transfer.bytes);
-  } else if (transfer.kind == Transfer::kRead) {
-    register_port_.answer(transfer.word);
-  } else {
-    std::array<std::uint8_t, sizeof transfer.word> bytes{};
-    store<std::uint64_t>(bytes.data(), transfer.word);
-    dma_port_.write(transfer.address, bytes);
-    if (options_.on_announcement) options_.on_announcement(transfer.address);
   }
 }
 

@@ -6,11 +6,10 @@
 #include <functional>
 #include <systemc>
 
-#include "hfisim/model/systemc/dma_port.h"
 #include "hfisim/model/systemc/hfi_egress.h"
 #include "hfisim/model/systemc/hfi_ingress.h"
+#include "hfisim/model/systemc/host_interface.h"
 #include "hfisim/model/systemc/link_port.h"
-#include "hfisim/model/systemc/register_port.h"
 
 namespace hfisim {
 
@@ -59,17 +58,15 @@ class HfiModule : public sc_core::sc_module,
 
   void write_send_side(std::uint32_t address, ConstBytes bytes);
   void on_core_access_done(std::uint64_t value);
-  void answer(std::uint64_t value) { to_host_.post({.kind = Transfer::kRead, .word = value}); }
-  void land(const Transfer& transfer);
 
   [[nodiscard]] tlm::tlm_response_status check(std::uint64_t address, std::size_t length,
                                                bool is_write) const override;
   void write(std::uint32_t address, ConstBytes bytes) override;
   void begin_read(std::uint32_t address) override;
 
-  void read(BusAddress address, Bytes into) override { dma_port_.read(address, into); }
+  void read(BusAddress address, Bytes into) override { host_.read(address, into); }
   void announce(BusAddress address, std::uint64_t word) override {
-    to_host_.post({Transfer::kAnnouncement, address, word});
+    host_.lane().post({Transfer::kAnnouncement, address, word});
   }
 
   void on_packet(PacketPtr packet) override { ingress_.on_packet(std::move(packet)); }
@@ -77,9 +74,7 @@ class HfiModule : public sc_core::sc_module,
 
   HfiOptions options_;
   PacketPool& packets_;
-  RegisterPort register_port_;
-  DmaPort dma_port_;
-  BusLane to_host_;
+  HostInterface host_;
   SendLogic send_;
   HfiEgress egress_;
   HfiIngress ingress_;

@@ -23,6 +23,7 @@ class LinkProtocol {
   [[nodiscard]] virtual std::optional<std::uint32_t> route(const Packet& packet) const = 0;
   /// Marks it as having met congestion. False if it has no place for a mark.
   virtual bool mark(Packet& packet) const = 0;
+  [[nodiscard]] virtual bool has_marks() const { return true; }
 };
 
 /// A NIC, as its link sees it.

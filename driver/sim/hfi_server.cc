@@ -1,0 +1,65 @@
+#include <deque>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "hfisim/driver/sim/sim_hfi_port.h"
+#include "hfisim/driver/sim/sim_server.h"
+#include "hfisim/model/logic/joined_values.h"
+
+namespace hfisim {
+namespace {
+
+class HfiServer final : public SimServer {
+ public:
+  HfiServer(HfiConfig config, const ServerSite& site, std::unique_ptr<ReceiveCore> core)
+      : config_(std::move(config)),
+        site_(site),
+        nic_(fmt::format("nic{}", site.number).c_str(), site.number, config_, site.sim.nic,
+             std::move(core), *site.hooks.packets, site.events) {}
+
+  LinkPort& link() override { return nic_.hfi().link; }
+  void add_node(SimCpu& cpu) override {
+    ports_.emplace_back(cpu, nic_, config_, site_.sim.host, *site_.hooks.packets);
+  }
+  HfiPort& port(std::uint32_t node) override { return ports_.at(node); }
+  DatagramDriver& datagrams(std::uint32_t /*node*/) override {
+    throw DriverError("a simulated HFI is reached through port()");
+  }
+
+  void set_stalled(std::uint32_t node, StallUnit unit, bool stalled) override {
+    if (unit == StallUnit::kPio) nic_.hfi().set_pio_stalled(port(node).info().context, stalled);
+    if (unit == StallUnit::kSdma) nic_.hfi().set_sdma_stalled(stalled);
+    if (unit == StallUnit::kReceive) nic_.hfi().set_receive_stalled(stalled);
+  }
+  void set_link_up(bool up) override { nic_.kernel().set_link_up(up); }
+
+  NamedValues counters() override {
+    return joined(
+        {nic_.hfi().counters(config_.nodes_per_nic + 1), nic_.kernel().counters().values()});
+  }
+  [[nodiscard]] std::vector<std::string> held(std::uint32_t node) const override {
+    return KernelDriver::held(ports_.at(node).context());
+  }
+
+ private:
+  HfiConfig config_;
+  ServerSite site_;
+  SimNic nic_;
+  std::deque<SimHfiPort> ports_;
+};
+
+}  // namespace
+
+std::unique_ptr<SimServer> make_server(const HfiConfig& nic, const ServerSite& site) {
+  std::unique_ptr<ReceiveCore> core = site.hooks.make_receive_core
+                                          ? site.hooks.make_receive_core(site.number)
+                                          : std::make_unique<ModelReceiveCore>(site.sim.receive);
+  return std::make_unique<HfiServer>(nic, site, std::move(core));
+}
+
+NamedValues zero_server_counters(const HfiConfig& nic) {
+  return joined({HfiModule::zero_counters(nic.nodes_per_nic + 1), KernelCounters{}.values()});
+}
+
+}  // namespace hfisim

@@ -1,0 +1,32 @@
+#include "hfisim/model/systemc/host_interface.h"
+
+#include <array>
+#include <utility>
+
+namespace hfisim {
+
+HostInterface::HostInterface(TargetSocket& registers, RegisterDevice& device, InitiatorSocket& dma,
+                             const BusTiming& timing, Blocking blocking,
+                             std::function<void(BusAddress)> on_announcement)
+    : register_port_(registers, device),
+      dma_port_(dma, blocking),
+      lane_(
+          "to_host", timing, [this](const Transfer& transfer) { land(transfer); }, blocking),
+      on_announcement_(std::move(on_announcement)) {}
+
+void HostInterface::land(const Transfer& transfer) {
+  if (transfer.kind == Transfer::kBytes) {
+    dma_port_.write(transfer.address, transfer.bytes);
+  } else if (transfer.kind == Transfer::kRead) {
+    register_port_.answer(transfer.word);
+  } else {
+    std::array<std::uint8_t, sizeof transfer.word> bytes{};
+    store<std::uint64_t>(bytes.data(), transfer.word);
+    dma_port_.write(transfer.address, bytes);
+    if (transfer.kind == Transfer::kAnnouncement && on_announcement_) {
+      on_announcement_(transfer.address);
+    }
+  }
+}
+
+}  // namespace hfisim
