@@ -69,13 +69,16 @@ void declare_timing(Settings& keys, SimConfig& config) {
   delay(keys, "sdma_start", config.nic.sdma_start,
         "Time from an idle SDMA engine's doorbell to its first data. Assumed.");
   keys.clocks("receive_depth", config.receive.depth,
-              "Core clocks that a packet spends in the receive pipeline. Assumed.")
+              "Core clocks that a packet spends in the receive pipeline. Measured on hfisim's RTL, "
+              "not on the chip.")
       .range(1, kMostClocks);
   keys.clocks("receive_interval", config.receive.interval,
-              "Fewest core clocks between two packets in the receive pipeline. Assumed.")
+              "Fewest core clocks between two packets in the receive pipeline. Measured on "
+              "hfisim's RTL, not on the chip.")
       .range(1, kMostClocks);
   keys.clocks("register_access", config.receive.access,
-              "Core clocks that the receive side takes over a register access. Assumed.")
+              "Core clocks that the receive side takes over a register access. Measured on "
+              "hfisim's RTL, not on the chip.")
       .range(1, kMostClocks);
   declare_links(keys, config.fabric);
 }

@@ -138,11 +138,14 @@ class Timing:
     sdma_start: str | None = None
     """Time from an idle SDMA engine's doorbell to its first data. Assumed. Default: `"1us"`."""
     receive_depth: int | None = None
-    """Core clocks that a packet spends in the receive pipeline. Assumed. Default: `8`."""
+    """Core clocks that a packet spends in the receive pipeline. Measured on hfisim's RTL, not on
+    the chip. Default: `8`."""
     receive_interval: int | None = None
-    """Fewest core clocks between two packets in the receive pipeline. Assumed. Default: `5`."""
+    """Fewest core clocks between two packets in the receive pipeline. Measured on hfisim's RTL, not
+    on the chip. Default: `4`."""
     register_access: int | None = None
-    """Core clocks that the receive side takes over a register access. Assumed. Default: `4`."""
+    """Core clocks that the receive side takes over a register access. Measured on hfisim's RTL, not
+    on the chip. Default: `5`."""
     link_rate: str | None = None
     """Data rate of each link, each way. Sourced. Default: `"100Gb/s"`."""
     link_latency: str | None = None

@@ -40,6 +40,8 @@ HfisimRtlBench* open(const char* waves_path) {
   bench->context.threads(1);
   bench->context.randReset(kRandomInitialState);
   bench->context.traceEverOn(true);
+  bench->waves.set_time_unit("1ps");
+  bench->waves.set_time_resolution("1ps");
   if (waves_path != nullptr) bench->waves_path = waves_path;
   return bench;
 }

@@ -47,6 +47,10 @@ Arrival PacketMaker::next(const Episode& episode) {
     make_expected(header, context, episode);
   }
   arrival.link.received_bytes = kHeaderBytes + header.payload_bytes();
+  // The erratum needs a small payload with no other error, which chance alone seldom gives.
+  if (header.payload_bytes() <= 2 * kdeth::kErratumPayloadBytes) {
+    arrival.link.ecc_error = dice_.one_in(8);
+  }
   while (dice_.chance(episode.damage)) damage(arrival);
   return arrival;
 }

@@ -1,5 +1,7 @@
 #include "hfisim/rtl_bridge/check/random_check.h"
 
+#include <utility>
+
 #include "hfisim/base/errors.h"
 #include "hfisim/rtl_bridge/check/access_maker.h"
 #include "hfisim/rtl_bridge/check/packet_maker.h"
@@ -10,6 +12,8 @@ namespace {
 constexpr std::int64_t kCyclesBetweenInterruptChecks = 1 << 14;
 // Enough to keep a deep pipeline full. The host also waits if the core takes no more.
 constexpr std::size_t kMostAccessesInFlight = 8;
+// About one try in ten frees a stalled packet. If these have not, the host leaves the core to hang.
+constexpr std::uint32_t kMostTriesToRelieve = 2000;
 
 class RandomCheck final : private RetireSink {
  public:
@@ -28,6 +32,8 @@ class RandomCheck final : private RetireSink {
         feed_access();
         ++report_.cycles;
         is_busy = core_.advance(now(), *this).has_value();
+        ensure(is_busy || !is_stalled_ || tries_left_ != 0 || !host_.accesses().empty(),
+               "the random host frees each stalled packet");
       }
     } catch (const CheckFailure& failure) {
       report_.failure = failure.what();
@@ -63,7 +69,8 @@ class RandomCheck final : private RetireSink {
   void feed_access() {
     std::deque<RegisterAccess>& waiting = host_.accesses();
     if (waiting.empty() && !packets_.empty()) {
-      if (is_stalled_ && accesses_.size() < 2 && dice_.one_in(4)) {
+      if (tries_left_ != 0 && accesses_.size() < 2 && dice_.one_in(4)) {
+        --tries_left_;
         host_.relieve(episode_, packets_.front());
       } else if (meddles_due_ != 0 && dice_.one_in(3)) {
         --meddles_due_;
@@ -80,6 +87,7 @@ class RandomCheck final : private RetireSink {
     tally_.count_packet(packets_, delivery, state_);
     (void)state_.receive(packets_.front());
     packets_.pop_front();
+    tries_left_ = 0;
     is_stalled_ = false;
     ++report_.packets;
   }
@@ -95,7 +103,7 @@ class RandomCheck final : private RetireSink {
   }
 
   void packet_stalled(bool for_eager_space) override {
-    is_stalled_ = true;
+    if (!std::exchange(is_stalled_, true)) tries_left_ = kMostTriesToRelieve;
     tally_.count_stall(for_eager_space);
   }
 
@@ -112,6 +120,7 @@ class RandomCheck final : private RetireSink {
   CoreClocks next_packet_at_{0};
   std::uint32_t meddles_due_ = 0;
   bool is_stalled_ = false;
+  std::uint32_t tries_left_ = 0;
   Tally tally_;
   Report report_;
 };

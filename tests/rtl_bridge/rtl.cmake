@@ -1,1 +1,20 @@
-# Tests of the RTL and its bridge.
+# Tests of the RTL and its bridge. Without Verilator they fail; they are never left out.
+if(NOT TARGET hfi_receive)
+  add_test(NAME rtl_bridge_test_needs_verilator COMMAND ${CMAKE_COMMAND} -E false)
+  return()
+endif()
+
+# Verilator ships the FST reader along with the writer.
+get_directory_property(verilator_root DIRECTORY ${PROJECT_SOURCE_DIR}/rtl_bridge DEFINITION
+                       verilator_root)
+file(GLOB fst_sources ${verilator_root}/include/gtkwave/*.c)
+set_source_files_properties(${fst_sources} PROPERTIES LANGUAGE CXX)
+add_library(fst_reader STATIC EXCLUDE_FROM_ALL ${fst_sources})
+target_compile_definitions(fst_reader PRIVATE FST_CONFIG_INCLUDE="fst_config.h")
+target_compile_options(fst_reader PRIVATE -w -O0)
+target_include_directories(fst_reader SYSTEM PUBLIC ${verilator_root}/include)
+target_link_libraries(fst_reader PUBLIC z)
+
+hfisim_tests(rtl_bridge hfisim::rtl_bridge fst_reader)
+target_compile_definitions(rtl_bridge_test PRIVATE HFISIM_RTL_LIBRARY="$<TARGET_FILE:hfi_receive>")
+add_dependencies(rtl_bridge_test hfi_receive)

@@ -10,13 +10,14 @@
 
 namespace hfisim {
 
+/// The defaults are measured on hfisim's RTL, not on the chip, and a test holds them to it.
 struct ReceiveCoreTiming {
-  /// From a packet's submission to its retirement. Assumed.
+  /// From a packet's submission to its retirement.
   CoreClocks depth{8};
-  /// The least gap between two packets. Estimated from 160 million messages a second.
-  CoreClocks interval{5};
-  /// From a register access's submission to its retirement. Assumed.
-  CoreClocks access{4};
+  /// The least gap between two packets.
+  CoreClocks interval{4};
+  /// From a register access's submission to its retirement.
+  CoreClocks access{5};
 };
 
 class ModelReceiveCore : public ReceiveCore {
