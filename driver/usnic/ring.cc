@@ -12,7 +12,9 @@ constexpr EventKind kBadCompletion{
 }  // namespace
 
 NamedValues DriverCounters::values() const {
-  return {{"drv_tx_busy", tx_busy},
+  return {{"drv_tx_datagrams", tx_datagrams},
+          {"drv_tx_busy", tx_busy},
+          {"drv_rx_datagrams", rx_datagrams},
           {"drv_rx_crc", rx_crc},
           {"drv_rx_trunc", rx_trunc},
           {"drv_rx_bad_length", rx_bad_length},

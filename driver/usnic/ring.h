@@ -13,7 +13,9 @@
 namespace hfisim::usnic {
 
 struct DriverCounters {
+  std::uint64_t tx_datagrams = 0;
   std::uint64_t tx_busy = 0;
+  std::uint64_t rx_datagrams = 0;
   std::uint64_t rx_crc = 0;
   std::uint64_t rx_trunc = 0;
   std::uint64_t rx_bad_length = 0;

@@ -44,6 +44,7 @@ std::optional<SendTicket> Sender::send(const ethernet::Address& to, ConstBytes h
   posted_[ring_.index_at(ring_.in_use() - 1)].ends_frame = true;
   wq::Eop::set(ring_.newest(), 1);
   if ((queued_ + 1) % kFramesPerCompletion == 0) wq::CqEntry::set(ring_.newest(), 1);
+  ++counters_.tx_datagrams;
   return queued_++;
 }
 

@@ -80,6 +80,7 @@ std::optional<Datagram> UsnicDriver::poll() {
   sender_.reclaim();
   const std::optional<ConstBytes> frame = receiver_.next_frame();
   if (!frame) return std::nullopt;
+  ++counters_.rx_datagrams;
 
   const ethernet::Address from = ethernet::source(*frame);  // RUDP-W7
   const auto source = sources_.lower_bound(from);
