@@ -112,7 +112,7 @@ void RtlCore::run_cycle(RetireSink& sink) {
   const bool takes = sample_inputs();
   const bool gives = sample_outputs();
   lockstep_.see_stall(*pins_.stall_queue_o != 0, *pins_.stall_eager_o != 0, cycle_);
-  lockstep_.deliver(sink);
+  if (lockstep_.deliver(sink)) throttle_.count_delivery();
 
   quiet_cycles_ = retires || takes || gives ? 0 : quiet_cycles_ + 1;
   if (quiet_cycles_ == kHungCycles) {

@@ -121,7 +121,8 @@ void Lockstep::report_stalls(RetireSink& sink) {
   }
 }
 
-void Lockstep::deliver(RetireSink& sink) {
+bool Lockstep::deliver(RetireSink& sink) {
+  const std::size_t waiting = retired_.size();
   report_stalls(sink);
   while (!retired_.empty() && missing_output(retired_.front()) == nullptr) {
     const Retired retired = retired_.pop();
@@ -146,6 +147,7 @@ void Lockstep::deliver(RetireSink& sink) {
     sink.retire_packet(rtl);
     report_stalls(sink);
   }
+  return retired_.size() != waiting;
 }
 
 void Lockstep::see_stall(bool for_queue, bool for_eager_space, CoreClocks cycle) {

@@ -39,7 +39,8 @@ class Lockstep {
   void see_stall(bool for_queue, bool for_eager_space, CoreClocks cycle);
   void see_idle(CoreClocks cycle);
   /// Compares the retirements that have all their outputs, and hands the RTL's values on.
-  void deliver(RetireSink& sink);
+  /// Says whether there were any.
+  bool deliver(RetireSink& sink);
 
   /// A packet is stalled, and the RTL holds nothing else that it could finish.
   [[nodiscard]] bool waits_for_host() const {

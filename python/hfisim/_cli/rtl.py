@@ -89,9 +89,7 @@ def check(
     packets: Annotated[
         int, typer.Option(metavar="N", min=1, max=_LARGEST, help="How many to send.")
     ] = 1_000_000,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write DIR/waves.fst.")
-    ] = None,
+    trace: Annotated[Path | None, typer.Option(metavar="DIR", help="Write DIR/waves.fst.")] = None,
 ) -> None:
     """Drive RTL with random packets and register accesses, in lockstep with the model."""
     path = os.fsencode(library or bundled_library())
