@@ -1,0 +1,154 @@
+#include "hfisim/host/rudp/receive_flow.h"
+
+#include <array>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace hfisim::rudp {
+namespace {
+
+constexpr EventKind kGap{"rudp_gap",
+                         "gets sequence {2} from node {0} instead of {1}, and sends a NAK"};
+constexpr EventKind kNoReceive{"rudp_no_receive",
+                               "has no receive posted, and turns away sequence {1} from node {0}"};
+constexpr EventKind kInvite{"rudp_invite",
+                            "now has a receive, and sends node {0} a NAK for sequence {1}"};
+
+}  // namespace
+
+void Receives::post(const Receive& receive, ReceiveFlow* named, Context& context) {
+  PostedReceive& posted = pool.make(receive, context.memory);
+  matcher.add(posted);
+  if (named != nullptr) named->dependents_.push_back(posted.dependence);
+  if (UnexpectedEntry* turned_away = matcher.find_message(posted.selector())) {
+    static_cast<ReceiveFlow*>(turned_away)->invite();
+  }
+}
+
+ReceiveFlow::ReceiveFlow(Context& context, Transmitter& transmitter, Receives& receives,
+                         const Route& route)
+    : UnexpectedEntry({.source = route.peer}),
+      context_(context),
+      transmitter_(transmitter),
+      receives_(receives),
+      route_(route),
+      expected_(context.config.initial_sequence) {}
+
+void ReceiveFlow::on_data(const PacketHeader& header, ConstBytes payload) {
+  const std::int64_t ahead = header.sequence.ahead_of(expected_);
+  if (closed_ && ahead >= 0) {
+    ++context_.counters.stray_packets;  // no answer, so that the sender comes to give up
+    return;
+  }
+  transmitter_.schedule_reply(*this);
+  if (ahead < 0) {
+    ++context_.counters.duplicate_packets;
+    return;
+  }
+  if (ahead > 0) return on_gap(header.sequence);
+  if (current_ == nullptr && !take_receive()) return;
+
+  expected_ = expected_.next();
+  told_of_gap_ = false;
+  ++context_.counters.data_recv;
+  ++context_.advances;
+  store(payload);
+  if (header.opcode != Opcode::kLast) return;
+  const bool truncated = current_->stored_bytes < current_->message_bytes;
+  if (truncated) ++context_.counters.truncated_receives;
+  finish(*std::exchange(current_, nullptr), truncated ? Status::kTruncated : Status::kOk);
+}
+
+void ReceiveFlow::on_gap(Sequence arrived) {
+  ++context_.counters.out_of_order_packets;
+  if (is_unexpected()) return;  // a NAK would fetch a packet that there is still no place for
+  owes_nak_ = true;
+  if (!std::exchange(told_of_gap_, true)) {
+    context_.events.record(kGap, {route_.peer, expected_.value(), arrived.value()});
+  }
+}
+
+// RUDP-17, with RUDP-W1.
+bool ReceiveFlow::take_receive() {
+  context_.driver.spend(Work::kMatch, 0);
+  Matcher& matcher = receives_.matcher;
+  UnexpectedEntry& self = *this;
+  current_ = static_cast<PostedReceive*>(matcher.find_receive(envelope()));
+  if (current_ != nullptr) {
+    matcher.remove(*current_);
+    dependents_.push_front(current_->dependence);
+    if (is_unexpected()) matcher.remove(self);
+    return true;
+  }
+  ++context_.counters.no_receive_posted;
+  owes_nak_ = false;
+  if (!is_unexpected()) {
+    matcher.add(self);
+    context_.events.record(kNoReceive, {route_.peer, expected_.value()});
+  }
+  return false;
+}
+
+void ReceiveFlow::invite() {
+  receives_.matcher.remove(static_cast<UnexpectedEntry&>(*this));
+  context_.events.record(kInvite, {route_.peer, expected_.value()});
+  owes_nak_ = told_of_gap_ = true;
+  transmitter_.schedule_reply(*this);
+}
+
+// RUDP-18, with RUDP-W8.
+void ReceiveFlow::store(ConstBytes payload) {
+  std::size_t stored = 0;
+  while (stored < payload.size()) {
+    const Bytes room = current_->cursor.take(payload.size() - stored);
+    if (room.empty()) break;
+    std::copy_n(&payload[stored], room.size(), room.data());
+    stored += room.size();
+  }
+  if (stored > 0) context_.driver.spend(Work::kCopy, stored);
+  current_->stored_bytes += stored;
+  current_->message_bytes += payload.size();
+}
+
+void ReceiveFlow::finish(PostedReceive& receive, Status status) {
+  context_.completions.push_back({.id = receive.id,
+                                  .status = status,
+                                  .peer = route_.peer,
+                                  .length_bytes = receive.stored_bytes,
+                                  .message_bytes = receive.message_bytes});
+  receives_.pool.release(receive);
+}
+
+// RUDP-16.
+bool ReceiveFlow::send_packet() {
+  std::array<std::uint8_t, kPacketHeaderBytes> packet;
+  const PacketHeader reply = owes_nak_
+                                 ? PacketHeader{Opcode::kNak, route_.src_peer_id, expected_}
+                                 : PacketHeader{Opcode::kAck, route_.src_peer_id, expected_ - 1};
+  reply.write(packet.data());
+  if (!transmitter_.send(route_.peer, packet)) return false;
+  ++(std::exchange(owes_nak_, false) ? context_.counters.nak_send : context_.counters.ack_send);
+  return true;
+}
+
+void ReceiveFlow::close() {
+  closed_ = true;
+  owes_nak_ = false;
+  current_ = nullptr;
+  if (is_unexpected()) receives_.matcher.remove(static_cast<UnexpectedEntry&>(*this));
+  for (PostedReceive& receive : dependents_) {
+    if (receive.is_posted()) receives_.matcher.remove(receive);
+    finish(receive, Status::kUnreachable);
+  }
+}
+
+void ReceiveFlow::list_awaited(std::vector<std::string>& lines) const {
+  if (is_unexpected()) {
+    lines.push_back(fmt::format("a receive to be posted for node {}'s message", route_.peer));
+  } else if (!dependents_.empty()) {
+    lines.push_back(fmt::format("sequence {} from node {}", expected_.value(), route_.peer));
+  }
+}
+
+}  // namespace hfisim::rudp
