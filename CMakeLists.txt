@@ -34,7 +34,8 @@ hfisim_part(host/rudp USES hfisim::host_common)
 hfisim_part(host/psm USES hfisim::host_common)
 hfisim_part(scenarios/engine
   USES hfisim::driver_sim hfisim::host_common
-  PRIVATE hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge hfisim::host_psm)
+  PRIVATE hfisim::driver_hfi_eager hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge
+          hfisim::host_psm hfisim::host_rudp)
 if(ibverbs_FOUND)
   target_link_libraries(hfisim_scenarios_engine PRIVATE hfisim::driver_verbs)
   set_source_files_properties(scenarios/engine/bench/device_ports.cc

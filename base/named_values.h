@@ -15,4 +15,7 @@ struct NamedValue {
 
 using NamedValues = std::vector<NamedValue>;
 
+/// Appends those of `more` whose names `values` lacks.
+void add_missing(NamedValues& values, const NamedValues& more);
+
 }  // namespace hfisim

@@ -1,5 +1,6 @@
 #include "hfisim/base/settings.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace hfisim {
@@ -49,6 +50,13 @@ Setting& Setting::or_any() {
 Setting& Setting::defaults_to(std::string_view note) {
   default_note = note;
   return *this;
+}
+
+void Settings::add_missing(const Settings& more) {
+  for (const Setting& setting : more.settings_) {
+    if (std::ranges::count(settings_, setting.name, &Setting::name) == 0)
+      settings_.push_back(setting);
+  }
 }
 
 }  // namespace hfisim

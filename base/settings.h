@@ -106,6 +106,9 @@ class Settings {
     return setting;
   }
 
+  /// Also declares those of `more` whose names are still free.
+  void add_missing(const Settings& more);
+
   [[nodiscard]] const std::deque<Setting>& all() const { return settings_; }
 
  private:

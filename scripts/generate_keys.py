@@ -32,12 +32,13 @@ TYPES = {"count": "int", "clocks": "int", "size": "int | str", "ratio": "float",
 
 
 def keys_of(schema: list[Table], kind: str, without: str = "") -> list[Key]:
-    """The keys of all variants of a table. The first to declare a name describes it."""
+    """The keys of all variants of a table. One that several declare lists each under "variants"."""
     keys: dict[str, Key] = {}
     for table in schema:
         if table["kind"] == kind:
             for key in table["keys"]:
-                keys.setdefault(key["name"], key)
+                merged = keys.setdefault(key["name"], key | {"variants": {}})
+                merged["variants"][table["variant"]] = key
     keys.pop(without, None)
     return list(keys.values())
 
@@ -51,19 +52,32 @@ def default_in_words(key: Key) -> str:
     return f"`{json.dumps(key['initial'])}`"
 
 
+def in_words(key: Key, with_default: bool) -> str:
+    """What a key means, for each protocol or NIC where they differ."""
+    variants: dict[str, list[str]] = {}
+    for name, variant in key.get("variants", {"": key}).items():
+        default = default_in_words(variant) if with_default else ""
+        words = variant["meaning"] + (f" Default: {default}." if default else "")
+        variants.setdefault(words, []).append(name)
+    if len(variants) == 1 and len(key.get("variants", "")) > 1:
+        return next(iter(variants))
+    return " ".join(
+        f"{', '.join(names)}: {words}" if any(names) else words for words, names in variants.items()
+    )
+
+
 def python_field(key: Key, shows_default: bool) -> str:
     """One annotated field with its docstring."""
     kind = "int | str" if key["takes_any"] else TYPES.get(key["unit"], "str")
     if key["is_list"]:
         kind = f"{kind} | Sequence[{kind}]"
-    words = key["meaning"]
     if key["is_required"]:
         value = ""
     elif shows_default and key["initial"] is not None:
         value = f" = {key['initial']!r}"
     else:
         value = " | None = None"
-        words += f" Default: {default}." if (default := default_in_words(key)) else ""
+    words = in_words(key, with_default=value.endswith("None"))
     docstring = textwrap.fill(f'"""{words}"""', 96, subsequent_indent="    ")
     return f"    {key['name']}: {kind}{value}\n    {docstring}\n"
 
@@ -114,7 +128,7 @@ def heading(table: Table) -> str:
     if kind == "selection":
         return f"### Selecting packets: {variant}"
     if variant:
-        return f"### {variant}"
+        return f"### `[{kind}]` for {variant}"
     if kind == "top":
         return "## Outside any table"
     return f"## `[{kind}]`" if kind in SETTINGS else f"## `[[{kind}]]`"

@@ -216,6 +216,10 @@ ConstBytes carried_datagram(ConstBytes hfi_packet) {
       std::min<std::size_t>(payload.size(), DatagramLength::get(hfi_packet.data())));
 }
 
+DatagramAddress eager_datagram_address(const HfiContextInfo& context) {
+  return EagerAddress{context.lid, context.context, context.subcontext}.encode();
+}
+
 void write_eager_header(Bytes hfi_packet, const HfiContextInfo& from, ConstBytes to_address,
                         std::size_t datagram_bytes) {
   const Header header = eager_header(from, EagerAddress::decode(to_address), datagram_bytes);

@@ -19,6 +19,9 @@ namespace hfisim {
 /// and the result always lies within them.
 [[nodiscard]] ConstBytes carried_datagram(ConstBytes hfi_packet);
 
+/// Enough of a context's address for write_eager_header().
+[[nodiscard]] DatagramAddress eager_datagram_address(const HfiContextInfo& context);
+
 /// Writes the 56 bytes ahead of a datagram, or as many as fit, leaving the HCRC 0 as software does.
 /// `to_address` is the address() of such a driver, or else it throws DriverError.
 void write_eager_header(Bytes hfi_packet, const HfiContextInfo& from, ConstBytes to_address,

@@ -13,7 +13,7 @@ StrPath = str | os.PathLike[str]
 # An option that the backend would ignore is refused, since the user believes it to be in force.
 _TAKEN_BY = {
     "rtl": ("rtl",),
-    "trace": ("rtl",),
+    "trace": _native.BACKENDS,
     "device": ("verbs",),
     "port": ("verbs",),
     "gid": ("verbs",),

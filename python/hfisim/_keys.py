@@ -32,44 +32,57 @@ class Nic:
     """The NICs, as their kernel driver sets them up."""
 
     kind: str | None = None
-    """The device. Default: `"hfi"`."""
+    """The device. Default: usnic for rudp, else hfi."""
     nodes_per_nic: int | None = None
-    """Consecutive nodes that share a NIC and its counters, each with a context of its own. Default:
-    `1`."""
+    """hfi: Consecutive nodes that share a NIC and its counters, each with a context of its own.
+    Default: `1`. usnic: Consecutive nodes that share a NIC and its counters, each with a queue
+    pair and a UDP port of its own. Default: `1`."""
     mtu: int | str | None = None
-    """The largest payload of a packet. Default: `"10KiB"`."""
+    """hfi: The largest payload of a packet. Default: `"10KiB"`. usnic: The Ethernet MTU. A datagram
+    carries 42 bytes less. Default: `1500`."""
     header_queue_entries: int | None = None
-    """Entries in a context's header queue. One always stays empty. Default: `2048`."""
+    """hfi: Entries in a context's header queue. One always stays empty. Default: `2048`."""
     header_queue_mode: str | None = None
-    """Whether the host finds new entries by RcvSeq or by a copy of the tail in memory. Default:
-    `"sequence"`."""
+    """hfi: Whether the host finds new entries by RcvSeq or by a copy of the tail in memory.
+    Default: `"sequence"`."""
     header_entry_size: int | str | None = None
-    """The size of a header queue entry. Default: `128`."""
+    """hfi: The size of a header queue entry. Default: `128`."""
     eager_buffers: int | None = None
-    """Buffers in a context's eager ring. Default: `32`."""
+    """hfi: Buffers in a context's eager ring. Default: `32`."""
     eager_buffer_size: int | str | None = None
-    """The size of an eager buffer, which must be at least the MTU. Default: `"256KiB"`."""
+    """hfi: The size of an eager buffer, which must be at least the MTU. Default: `"256KiB"`."""
     one_packet_per_buffer: bool | None = None
-    """Gives each eager payload a buffer to itself. Default: `false`."""
+    """hfi: Gives each eager payload a buffer to itself. Default: `false`."""
     expected_entries: int | None = None
-    """RcvArray entries that a context has for expected receives. Default: `2048`."""
+    """hfi: RcvArray entries that a context has for expected receives. Default: `2048`."""
     page_runs: int | Sequence[int] | None = None
-    """Lengths, in 4 KiB pages, of the physically contiguous runs in a registered buffer. The list
-    repeats from the start of each registration. Default: `[16]`."""
+    """hfi: Lengths, in 4 KiB pages, of the physically contiguous runs in a registered buffer. The
+    list repeats from the start of each registration. Default: `[16]`."""
     pio_credits: int | None = None
-    """Blocks of 64 bytes in a context's PIO ring. Default: `320`."""
+    """hfi: Blocks of 64 bytes in a context's PIO ring. Default: `320`."""
     sdma: bool | None = None
-    """Offers SDMA. Without it every packet goes by PIO. Default: `true`."""
+    """hfi: Offers SDMA. Without it every packet goes by PIO. Default: `true`."""
     sdma_ring_entries: int | None = None
-    """Slots in a context's SDMA completion ring. Default: `128`."""
+    """hfi: Slots in a context's SDMA completion ring. Default: `128`."""
     extended_psn: bool | None = None
-    """Gives the PSN 31 bits rather than 24. Default: `true`."""
+    """hfi: Gives the PSN 31 bits rather than 24. Default: `true`."""
     header_suppression: bool | None = None
-    """Lets the host ask the NIC to withhold the headers of in-order expected packets. Default:
+    """hfi: Lets the host ask the NIC to withhold the headers of in-order expected packets. Default:
     `true`."""
     ecc_erratum: bool | None = None
-    """Models the erratum that hides an ECC error in a suppressed payload of up to 32 bytes.
+    """hfi: Models the erratum that hides an ECC error in a suppressed payload of up to 32 bytes.
     Default: `false`."""
+    work_queue_entries: int | None = None
+    """usnic: Descriptors in a work queue. One always stays empty. Default: `1024`."""
+    receive_queue_entries: int | None = None
+    """usnic: Descriptors in a receive queue. One always stays empty. Default: `1024`."""
+    completion_queue_entries: int | None = None
+    """usnic: Entries in each of a queue pair's two completion queues. The NIC can overwrite one
+    that is smaller than the queue it serves. Default: as many as the larger queue, and at least
+    64."""
+    receive_buffer_size: int | str | None = None
+    """usnic: The size of a receive buffer. Below the MTU, a frame is scattered over up to 8.
+    Default: the MTU."""
 
 
 @dataclass(kw_only=True)
@@ -79,17 +92,26 @@ class Host:
     timer_scale: float | None = None
     """Multiplies every protocol timeout. Default: `1.0`."""
     initial_psn: int | None = None
-    """The first PSN of both go-back-N flows, both ways. Tidflows always start at 0. Default:
+    """psm: The first PSN of both go-back-N flows, both ways. Tidflows always start at 0. Default:
     `0`."""
     window: int | str | None = None
-    """The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`."""
+    """psm: The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`. rudp:
+    Packets that a connection may have unacknowledged. Default: `256`."""
     retry_limit: int | None = None
-    """Unanswered probes of one flow in a row, after which the peer is unreachable. Default:
-    `100`."""
+    """psm: Unanswered probes of one flow in a row, after which the peer is unreachable. Default:
+    `100`. rudp: Retries in a row that draw no ACK, after which the peer is unreachable. A peer
+    that merely has no receive posted still answers. Default: `300`."""
     expected_tid: bool | None = None
-    """Receive long messages by expected TID. If false, they come as LONG_DATA. Default: `true`."""
+    """psm: Receive long messages by expected TID. If false, they come as LONG_DATA. Default:
+    `true`."""
     flow_credits: int | None = None
-    """Packets that a flow may have unacknowledged before it stops sending. Default: `64`."""
+    """psm: Packets that a flow may have unacknowledged before it stops sending. Default: `64`."""
+    retransmit_timeout: str | None = None
+    """rudp: The first wait for an ACK. It doubles with each timeout in a row. Default: `"5ms"`."""
+    max_retransmit_timeout: str | None = None
+    """rudp: Where the doubling stops. Default: `"250ms"`."""
+    initial_sequence: int | None = None
+    """rudp: The first sequence number of every connection, both ways. Default: `0`."""
 
 
 @dataclass(kw_only=True)
@@ -100,8 +122,8 @@ class Switch:
     """The buffer of each input port. A NIC waits while its port's buffer is full. Default:
     `"128KiB"`."""
     fecn_threshold: int | str | None = None
-    """A packet is marked with FECN if more than this already waits for its output port. Default:
-    `"32KiB"`."""
+    """hfi: A packet is marked with FECN if more than this already waits for its output port.
+    Default: `"32KiB"`."""
 
 
 @dataclass(kw_only=True)
@@ -121,37 +143,47 @@ class Timing:
     host_copy_rate: str | None = None
     """How fast the CPU copies within memory. Assumed. Default: `"96Gb/s"`."""
     pio_copy_rate: str | None = None
-    """How fast the CPU writes PIO blocks. Assumed. Default: `"80Gb/s"`."""
+    """hfi: How fast the CPU writes PIO blocks. Assumed. Default: `"80Gb/s"`."""
     system_call: str | None = None
-    """CPU time to enter and leave the kernel, for a TID or SDMA call. Assumed. Default:
+    """hfi: CPU time to enter and leave the kernel, for a TID or SDMA call. Assumed. Default:
     `"400ns"`."""
     tid_page: str | None = None
-    """CPU time to register one page for expected receive. Assumed. Default: `"30ns"`."""
+    """hfi: CPU time to register one page for expected receive. Assumed. Default: `"30ns"`."""
     sdma_packet: str | None = None
-    """CPU time for the kernel to cut one packet from an SDMA request. Assumed. Default:
+    """hfi: CPU time for the kernel to cut one packet from an SDMA request. Assumed. Default:
     `"50ns"`."""
     bus_rate: str | None = None
-    """Data rate of the host bus each way, after its own packet overhead. Assumed. Default:
-    `"115200Mb/s"`."""
+    """hfi: Data rate of the host bus each way, after its own packet overhead. Assumed. Default:
+    `"115200Mb/s"`. usnic: Data rate of the host bus each way, after its own packet overhead.
+    Assumed. Default: `"58500Mb/s"`."""
     bus_latency: str | None = None
     """Time to cross the host bus one way. Assumed. Default: `"250ns"`."""
     sdma_start: str | None = None
-    """Time from an idle SDMA engine's doorbell to its first data. Assumed. Default: `"1us"`."""
+    """hfi: Time from an idle SDMA engine's doorbell to its first data. Assumed. Default:
+    `"1us"`."""
     receive_depth: int | None = None
-    """Core clocks that a packet spends in the receive pipeline. Measured on hfisim's RTL, not on
-    the chip. Default: `8`."""
+    """hfi: Core clocks that a packet spends in the receive pipeline. Measured on hfisim's RTL, not
+    on the chip. Default: `8`."""
     receive_interval: int | None = None
-    """Fewest core clocks between two packets in the receive pipeline. Measured on hfisim's RTL, not
-    on the chip. Default: `4`."""
+    """hfi: Fewest core clocks between two packets in the receive pipeline. Measured on hfisim's
+    RTL, not on the chip. Default: `4`."""
     register_access: int | None = None
-    """Core clocks that the receive side takes over a register access. Measured on hfisim's RTL, not
-    on the chip. Default: `5`."""
+    """hfi: Core clocks that the receive side takes over a register access. Measured on hfisim's
+    RTL, not on the chip. Default: `5`."""
     link_rate: str | None = None
-    """Data rate of each link, each way. Sourced. Default: `"100Gb/s"`."""
+    """hfi: Data rate of each link, each way. Sourced. Default: `"100Gb/s"`. usnic: Data rate of
+    each link, each way. Sourced. Default: `"10Gb/s"`."""
     link_latency: str | None = None
-    """Time to cross one link, with the link layers at both ends. Assumed. Default: `"50ns"`."""
+    """hfi: Time to cross one link, with the link layers at both ends. Assumed. Default: `"50ns"`.
+    usnic: Time to cross one link, with the link layers at both ends. Assumed. Default:
+    `"100ns"`."""
     switch_latency: str | None = None
-    """Time for the start of a packet to cross an idle switch. Sourced. Default: `"105ns"`."""
+    """hfi: Time for the start of a packet to cross an idle switch. Sourced. Default: `"105ns"`.
+    usnic: Time for the start of a packet to cross an idle switch. Sourced. Default:
+    `"190ns"`."""
+    nic_latency: str | None = None
+    """usnic: Time that a frame spends in the NIC's own pipeline, each way. Assumed. Default:
+    `"60ns"`."""
 
 
 @dataclass(kw_only=True)
@@ -227,14 +259,15 @@ class WireFault(Fault):
     opcode: str | Sequence[str] | None = None
     """Selects these opcodes."""
     flow: int | None = None
-    """The tidflow of an EXPTID packet. Otherwise 0 for the PIO flow, 1 for the DMA flow, and 2 for
-    a control packet about a tidflow."""
+    """psm: The tidflow of an EXPTID packet. Otherwise 0 for the PIO flow, 1 for the DMA flow, and 2
+    for a control packet about a tidflow."""
     psn: int | None = None
-    """The PSN of a go-back-N data packet."""
+    """psm: The PSN of a go-back-N data packet."""
     sequence: int | None = None
-    """The sequence of an EXPTID packet in its window."""
+    """psm: The sequence of an EXPTID packet in its window. rudp: The seqno of a FIRST or LAST
+    packet."""
     generation: int | None = None
-    """The generation of an EXPTID packet."""
+    """psm: The generation of an EXPTID packet."""
     attempt: int | None = None
     """Selects a packet's first sending (1), its first resend (2), and so on."""
     after: str | None = None
@@ -355,8 +388,9 @@ class Inject(Fault):
     at: str = "0us"
     """When it happens, counted from when all nodes are connected."""
     raw: bool = False
-    """Fills in nothing, and takes the last four bytes as the ICRC. Otherwise the CRCs, LIDs,
-    context, job key and connection index are filled in."""
+    """Takes `hex` as the whole packet on the wire, ending in its ICRC or FCS. Otherwise it is the
+    protocol's packet, and any framing, CRCs, addresses, job key and connection index are filled
+    in."""
 
 
 TRAFFIC: dict[str, type[Traffic]] = {kind.op: kind for kind in (Message, PingPong)}

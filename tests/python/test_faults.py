@@ -104,7 +104,7 @@ def test_posting_times_count_from_the_connection():
     assert 7e6 <= run(at="7ms", count=1).time_ns < 7.01e6
 
 
-@pytest.mark.parametrize("length", [1, 3, 4, 27, 28, 55, 56, 57, 60, 16384])
+@pytest.mark.parametrize("length", [1, 3, 4, 27, 28, 55, 56, 57, 60, 16000])
 @pytest.mark.parametrize("raw", [False, True])
 def test_injected_junk_of_any_length_arrives_and_harms_nothing(length, raw):
     clean = run().counters["node1.nic.RxPkt"]

@@ -82,6 +82,12 @@ def test_an_incast_without_faults_loses_nothing(port_mtu):
     assert result.counters["node0.nic.RxPkt"] == sent
 
 
+def test_an_outage_after_the_traffic_has_not_fired():
+    scenario = hs.load("tid/clean")
+    scenario.faults = [hs.LinkDown(node=0, at="1h", duration="1s")]
+    assert hs.run(scenario, "udp").failure.check == "fault"
+
+
 def test_a_command_in_which_everything_skips_exits_3(cli):
     done = cli.run_text(ENDLESS + '[timing]\nlink_rate = "10Gb/s"', "--backend", "udp")
     assert done.returncode == 3

@@ -55,7 +55,7 @@ void check_options(const Scenario& scenario, const RunOptions& options) {
     throw InputError(fmt::format("--node {}: the scenario has nodes 0 to {}", *options.node,
                                  scenario.nodes - 1));
   }
-  if (scenario.nic.nodes_per_nic != 1) {
+  if (scenario.nodes_per_nic() != 1) {
     throw InputError("nic.nodes_per_nic: nodes that share a NIC cannot be split up by --node");
   }
   for (std::size_t index = 0; index < scenario.faults.size(); ++index) {

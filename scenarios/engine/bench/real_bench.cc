@@ -23,6 +23,12 @@ struct EndedElsewhere {};
 
 bool is_result(const Table& message) { return find(message, "verdict") != nullptr; }
 
+/// A number in a list.
+template <class T>
+T part(const Value& list, std::size_t index) {
+  return static_cast<T>(std::get<std::int64_t>(std::get<List>(list.data).at(index).data));
+}
+
 class RealBench {
  public:
   RealBench(const Scenario& scenario, const RunOptions& options)
@@ -30,6 +36,8 @@ class RealBench {
         rendezvous_(options.rendezvous != nullptr ? *options.rendezvous : alone_),
         nodes_(scenario, options),
         run_(nodes_.run()) {}
+
+  [[nodiscard]] NamedValues counters() const { return run_.counters(); }
 
   Result execute() {
     try {
@@ -64,17 +72,26 @@ class RealBench {
   }
 
   void exchange_addresses() {
+    List own_ports;
+    for (const DatagramAddress& address : nodes_.port_addresses())
+      own_ports.push_back({to_hex(address)});
+    std::vector<DatagramAddress> ports;
+    for (const Value& hex : exchange_lists(std::move(own_ports))) {
+      ports.push_back(parse_hex(std::get<std::string>(hex.data)));
+    }
+
     List own;
-    for (const auto& [endpoint, port] : nodes_.addresses()) {
-      own.push_back({Table{{"endpoint", {to_hex(endpoint)}}, {"port", {to_hex(port)}}}});
+    for (const auto& [route, address] : run_.introductions()) {
+      own.push_back({List{integer(route.src), integer(route.dst), {to_hex(address)}}});
     }
-    std::vector<RealNodes::Address> all;
-    for (const Value& value : exchange_lists(std::move(own))) {
-      const auto& address = std::get<Table>(value.data);
-      all.push_back({parse_hex(member_as<std::string>(address, "endpoint")),
-                     parse_hex(member_as<std::string>(address, "port"))});
+    std::vector<Introduction> introductions;
+    for (const Value& item : exchange_lists(std::move(own))) {
+      introductions.push_back(
+          {{part<NodeId>(item, 0), part<NodeId>(item, 1)},
+           parse_hex(std::get<std::string>(std::get<List>(item.data).at(2).data))});
     }
-    nodes_.connect(all);
+    nodes_.devices().connect(ports);
+    run_.connect(introductions);
     connected_ = true;
   }
 
@@ -84,10 +101,8 @@ class RealBench {
     for (const MessageId& send : std::exchange(sends, {})) {
       own.push_back({List{integer(send.stream), integer(send.index)}});
     }
-    for (const Value& value : exchange_lists(std::move(own))) {
-      const auto& pair = std::get<List>(value.data);
-      sends.push_back({static_cast<StreamId>(std::get<std::int64_t>(pair.at(0).data)),
-                       static_cast<std::uint64_t>(std::get<std::int64_t>(pair.at(1).data))});
+    for (const Value& item : exchange_lists(std::move(own))) {
+      sends.push_back({part<StreamId>(item, 0), part<std::uint64_t>(item, 1)});
     }
   }
 
@@ -95,23 +110,29 @@ class RealBench {
   /// way and no host stirring in between.
   template <class Goal>
   void work_until(const Goal& goal, Settle settle) {
-    const auto reached = [&] { return goal() && (settle == Settle::kNo || nodes_.at_rest()); };
     const auto stuck = [&] { return nodes_.at_rest() && !nodes_.deadline(); };
+    bool all_reached = false;
     for (std::int64_t earlier_activity = -1;;) {
-      work(nodes_.now() + kLongestRound, [&] { return reached() || stuck(); });
-      bool all_reached = true;
-      bool all_stuck = true;
+      work(nodes_.now() + kLongestRound,
+           [&] { return stuck() || (goal() && (!all_reached || nodes_.at_rest())); });
+      const std::vector<Table> states = exchange({{"reached", {goal()}},
+                                                  {"at_rest", {nodes_.at_rest()}},
+                                                  {"stuck", {stuck()}},
+                                                  {"activity", integer(nodes_.activity())}});
+      const auto all = [&states](std::string_view key) {
+        return std::ranges::all_of(states,
+                                   [key](const Table& one) { return member_as<bool>(one, key); });
+      };
       std::int64_t activity = 0;
-      for (const Table& state : exchange({{"reached", {reached()}},
-                                          {"stuck", {stuck()}},
-                                          {"activity", integer(nodes_.activity())}})) {
-        all_reached &= member_as<bool>(state, "reached");
-        all_stuck &= member_as<bool>(state, "stuck");
-        activity += member_as<std::int64_t>(state, "activity");
-      }
+      for (const Table& state : states) activity += member_as<std::int64_t>(state, "activity");
       const bool nothing_stirred = std::exchange(earlier_activity, activity) == activity;
-      if (all_reached && (settle == Settle::kNo || nothing_stirred)) return;
-      if (all_stuck && nothing_stirred) {
+
+      all_reached = all("reached");
+      if (all_reached) {
+        if (settle == Settle::kNo || (all("at_rest") && nothing_stirred)) return;
+        // Settling takes milliseconds, and an outage that began in them would test nothing.
+        run_.faults().cancel_outages();
+      } else if (all("stuck") && nothing_stirred) {
         exchange_shared_sends();
         run_.report_stall();
       }
@@ -162,7 +183,7 @@ class RealBench {
 
   /// A process that has finished offers its result until all the others do too.
   Result gather_results() {
-    const Table own = as_plain_data(run_.result());
+    const Table own = as_plain_data(run_.finish());
     try {
       if (round_is_open_) (void)wait_for_round();
       for (;;) {
@@ -187,15 +208,15 @@ class RealBench {
   bool round_is_open_ = false;
 };
 
-std::optional<std::string> reason_to_skip(const Scenario& scenario) {
+std::optional<std::string> reason_to_skip(const Scenario& scenario, const NamedValues& counters) {
   if (scenario.tunes_simulation) return "it sets [timing] or [switch], which only a simulation has";
-  const NamedValues counters = SoftHfi::zero_counters(scenario.nic);
+  const auto without_node = [](std::string_view name) { return name.substr(name.find('.') + 1); };
   for (const Expectation& expectation : scenario.expectations) {
-    const std::string& counter = expectation.counter;
-    const std::string name = counter.substr(counter.rfind('.') + 1);
-    if (counter.find(".nic.") != std::string::npos &&
-        std::ranges::find(counters, name, &NamedValue::name) == counters.end()) {
-      return fmt::format("it expects {}, which needs the simulated switch or exact timing", name);
+    const std::string_view wanted = without_node(expectation.counter);
+    if (std::ranges::none_of(counters, [&](const NamedValue& counter) {
+          return without_node(counter.name) == wanted;
+        })) {
+      return fmt::format("it expects {}, which only a simulated NIC or switch counts", wanted);
     }
   }
   return std::nullopt;
@@ -204,17 +225,16 @@ std::optional<std::string> reason_to_skip(const Scenario& scenario) {
 }  // namespace
 
 Result run_in_real_time(const Scenario& scenario, const RunOptions& options) {
-  Result result;
-  if (const std::optional<std::string> reason = reason_to_skip(scenario)) {
+  if (!scenario.has_hfi() && scenario.nodes_per_nic() > 1) {
     (void)open_device_port(options);  // a missing backend is no skip
-    result = {.verdict = Verdict::kSkip, .failure = Failure{"backend", *reason}};
-    result.faults.resize(scenario.faults.size());
-  } else {
-    result = RealBench(scenario, options).execute();
+    return skipped(scenario.faults.size(), "its nodes share a usNIC, which only a simulation has");
   }
-  result.emulated = {"PIO",           "SDMA",     "link credits",  "header queue",
-                     "eager buffers", "RcvArray", "tidflow table", "header suppression",
-                     "RHF errors"};
+  RealBench bench(scenario, options);
+  if (auto reason = reason_to_skip(scenario, bench.counters())) {
+    return skipped(scenario.faults.size(), std::move(*reason));
+  }
+  Result result = bench.execute();
+  if (scenario.has_hfi()) result.emulated = software_hfi_functions();
   return result;
 }
 

@@ -1,5 +1,5 @@
-// The nodes of this process, on software HFIs over real ports, in wall time. One thread takes turns
-// between the NICs and the hosts, so a NIC goes on while its host is stalled.
+// The nodes of this process, on real ports, in wall time. One thread takes turns between the NICs
+// and the hosts, so a NIC goes on while its host is stalled.
 #pragma once
 
 #include <chrono>
@@ -8,27 +8,19 @@
 #include <memory>
 #include <vector>
 
-#include "hfisim/driver/api/datagram_driver.h"
-#include "hfisim/driver/soft/soft_hfi.h"
 #include "hfisim/scenarios/engine/bench/run_options.h"
+#include "hfisim/scenarios/engine/devices/pumped_devices.h"
 #include "hfisim/scenarios/engine/run/run.h"
 
 namespace hfisim {
 
 class RealNodes final : public Bench, private WireTap {
  public:
-  struct Address {
-    EndpointAddress endpoint;
-    DatagramAddress port;
-  };
-
   RealNodes(const Scenario& scenario, const RunOptions& options);
 
   [[nodiscard]] Run& run() { return run_; }
-  /// Of this process's nodes, in order.
-  [[nodiscard]] const std::vector<Address>& addresses() const { return addresses_; }
-  /// `all` is by node.
-  void connect(const std::vector<Address>& all);
+  /// Of this process's NICs, in order.
+  [[nodiscard]] std::vector<DatagramAddress> port_addresses() const;
 
   /// Gives every NIC and every host that has work one turn. False if none had any.
   bool take_turn();
@@ -44,47 +36,32 @@ class RealNodes final : public Bench, private WireTap {
   /// Rises with each host's turn.
   [[nodiscard]] std::uint64_t activity() const { return activity_; }
 
+  PumpedDevices& devices() override { return devices_; }
   [[nodiscard]] Instant now() const override;
   Instant host_now(NodeId /*node*/) override { return now(); }
   void wake(NodeId node) override { hosts_.at(node).woken = true; }
-  [[nodiscard]] NamedValues nic_counters(NodeId node) const override;
-  [[nodiscard]] std::vector<std::string> held(NodeId node) const override;
-
-  void set_stalled(NodeId node, StallUnit unit, bool stalled) override;
-  void set_link_down(NodeId node, bool down) override;
-  void release(PacketPtr packet) override;
-  void deliver(PacketPtr packet, Route route) override;
   void set_alarm(Deadline when) override { alarm_ = when; }
 
  private:
-  struct Nic {
-    std::unique_ptr<DevicePort> port;
-    std::unique_ptr<SoftHfi> hfi;
+  struct Port {
+    std::unique_ptr<DevicePort> device;
     std::vector<NodeId> nodes;
   };
   struct Host {
     Deadline deadline;
     bool woken = true;
-    int stalls = 0;
   };
 
   PacketPtr on_wire(PacketPtr packet, Instant now) override;
-  [[nodiscard]] std::uint32_t nic_of(NodeId node) const {
-    return node / scenario_.nic.nodes_per_nic;
-  }
-  [[nodiscard]] std::uint32_t index_of(NodeId node) const {
-    return node % scenario_.nic.nodes_per_nic;
-  }
-  [[nodiscard]] SoftHfi& hfi_of(NodeId node) const { return *nics_.at(nic_of(node)).hfi; }
+  [[nodiscard]] bool may_step(NodeId node) const;
   bool pump_nics();
   bool step_hosts();
 
-  const Scenario& scenario_;
   std::chrono::steady_clock::time_point birth_ = std::chrono::steady_clock::now();
-  Run run_;
-  std::map<std::uint32_t, Nic> nics_;  // after run_, which owns the pool of their packets
+  Run run_;  // first, since it owns the pool of everyone's packets
+  std::map<std::uint32_t, Port> ports_;
+  PumpedDevices devices_;
   std::map<NodeId, Host> hosts_;
-  std::vector<Address> addresses_;
   Deadline alarm_;
   bool hosts_held_ = false;
   std::uint64_t activity_ = 0;

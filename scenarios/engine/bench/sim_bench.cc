@@ -3,34 +3,27 @@
 #include <mutex>
 #include <utility>
 
-#include "hfisim/driver/sim/sim_cluster.h"
 #include "hfisim/rtl_bridge/rtl_library.h"
-#include "hfisim/scenarios/engine/bench/hfi_route.h"
+#include "hfisim/scenarios/engine/devices/modelled_devices.h"
+#include "hfisim/scenarios/engine/devices/pumped_devices.h"
 #include "hfisim/scenarios/engine/run/run.h"
 
 namespace hfisim {
 namespace {
 
-constexpr std::uint64_t kWorkBetweenInterruptChecks = 1 << 15;
+constexpr std::uint64_t kWorkBetweenInterruptChecks = 1 << 13;
 
 class SimBench final : public Bench, private WireTap {
  public:
   SimBench(const Scenario& scenario, const RunOptions& options)
-      : scenario_(scenario),
-        options_(options),
-        run_(scenario, *this),
-        rtl_(options.backend == "rtl" ? std::optional<RtlLibrary>(options.rtl_library)
-                                      : std::nullopt),
-        cluster_(
-            scenario.nodes, scenario.nic, scenario.sim,
-            {.packets = &run_.packets(),
-             .tap = this,
-             .nic_events = [this](std::uint32_t nic) -> EventSink& { return run_.nic_events(nic); },
-             .on_alarm = [this](Instant now) { on_alarm(now); },
-             .make_receive_core = core_maker()}) {}
+      : scenario_(scenario), options_(options), run_(scenario, *this, options.trace_folder) {
+    if (options.backend == "rtl") rtl_.emplace(options.rtl_library);
+  }
 
   Result execute() {
     try {
+      build_cluster();
+      if (scenario_.emulates_hfi()) add_software_hfis();
       start_nodes();
       run_until_quiet();
       if (!run_.drained()) run_.report_stall();
@@ -41,48 +34,80 @@ class SimBench final : public Bench, private WireTap {
     } catch (const CheckFailure& failure) {
       run_.fail(failure);
     }
-    return run_.result();
+    Result result = run_.finish();
+    if (pumped_) {
+      add_missing(result.counters, run_.nic_counters(*modelled_));
+      result.emulated = software_hfi_functions();
+    }
+    return result;
   }
 
-  [[nodiscard]] Instant now() const override { return cluster_.now(); }
-  Instant host_now(NodeId node) override { return cluster_.host(node).now(); }
-  void wake(NodeId node) override { cluster_.host(node).wake(); }
-  [[nodiscard]] NamedValues nic_counters(NodeId node) const override {
-    return cluster_.nic_counters(nic_of(node));
-  }
-  [[nodiscard]] std::vector<std::string> held(NodeId node) const override {
-    return cluster_.held(node);
-  }
-
-  void set_stalled(NodeId node, StallUnit unit, bool stalled) override {
-    cluster_.set_stalled(node, unit, stalled);
-  }
-  void set_link_down(NodeId node, bool down) override {
-    cluster_.set_link_down(nic_of(node), down);
-  }
-  void release(PacketPtr packet) override { cluster_.insert(std::move(packet)); }
-  void deliver(PacketPtr packet, Route route) override {
-    cluster_.insert(std::move(packet), nic_of(route.dst));
-  }
-  void set_alarm(Deadline when) override { cluster_.set_alarm(when); }
+  Devices& devices() override { return pumped_ ? static_cast<Devices&>(*pumped_) : *modelled_; }
+  [[nodiscard]] Instant now() const override { return cluster_ ? cluster_->now() : Instant{}; }
+  Instant host_now(NodeId node) override { return cluster_->host(node).now(); }
+  void wake(NodeId node) override { cluster_->host(node).wake(); }
+  void set_alarm(Deadline when) override { cluster_->set_alarm(when); }
 
  private:
-  [[nodiscard]] std::uint32_t nic_of(NodeId node) const {
-    return node / scenario_.nic.nodes_per_nic;
+  void build_cluster() {
+    SimHooks hooks{
+        .packets = &run_.packets(),
+        .tap = scenario_.emulates_hfi() ? nullptr : static_cast<WireTap*>(this),
+        .nic_events = [this](std::uint32_t nic) -> EventSink& { return run_.nic_events(nic); },
+        .on_alarm = [this](Instant now) { on_alarm(now); }};
+    if (rtl_) {
+      const std::string& folder = options_.trace_folder;
+      hooks.make_receive_core =
+          [this, waves = folder.empty() ? "" : folder + "/waves.fst"](std::uint32_t nic) {
+            return rtl_->make_core({.nic = nic, .seed = scenario_.seed, .waves_path = waves});
+          };
+    }
+    cluster_ =
+        scenario_.nic_kind == NicKind::kHfi
+            ? std::make_unique<SimCluster>(scenario_.nodes, scenario_.hfi, scenario_.sim, hooks)
+            : std::make_unique<SimCluster>(scenario_.nodes, scenario_.usnic, scenario_.sim, hooks);
+    modelled_.emplace(scenario_, *cluster_);
+  }
+
+  void add_software_hfis() {
+    pumped_.emplace(scenario_, [this](NodeId node) { wake(node); });
+    std::vector<DatagramAddress> addresses;
+    for (NodeId node = 0; node < scenario_.nodes; ++node) {
+      DatagramDriver& port = cluster_->host(node).datagrams();
+      pumped_->add_nic(node, port, {&run_.packets(), this, &run_.nic_events(node)});
+      addresses.push_back(port.address());
+    }
+    pumped_->connect(addresses);
+  }
+
+  void start_nodes() {
+    for (NodeId node = 0; node < scenario_.nodes; ++node) {
+      run_.add_node(node);
+      cluster_->load(node, [this, node](SimHost& host) { run_node(node, host); });
+    }
+    run_.connect(run_.introductions());
+  }
+
+  [[noreturn]] void run_node(NodeId node, SimHost& host) {
+    for (;;) {
+      count_work();
+      const Deadline deadline = pumped_ ? pump_and_step(node) : run_.step(node);
+      if (!run_.started() && run_.handshakes_done()) run_.start_traffic();
+      host.sleep_until(deadline);
+    }
+  }
+
+  Deadline pump_and_step(NodeId node) {
+    PumpedNic& nic = pumped_->nic(node);
+    // A pump does a bounded batch, so after any work there may be more.
+    if (nic.pump(host_now(node))) wake(node);
+    const Deadline host_deadline = pumped_->host_is_stalled(node) ? Deadline{} : run_.step(node);
+    return earlier(host_deadline, nic.deadline());
   }
 
   PacketPtr on_wire(PacketPtr packet, Instant now) override {
     count_work();
-    const Route route = hfi_route(*packet, scenario_.nic.nodes_per_nic);
-    return run_.on_wire(std::move(packet), route, now);
-  }
-
-  decltype(SimHooks::make_receive_core) core_maker() {
-    if (!rtl_) return nullptr;
-    const std::string& folder = options_.trace_folder;
-    return [this, waves = folder.empty() ? "" : folder + "/waves.fst"](std::uint32_t nic) {
-      return rtl_->make_core({.nic = nic, .seed = scenario_.seed, .waves_path = waves});
-    };
+    return run_.on_wire(std::move(packet), now);
   }
 
   void on_alarm(Instant now) {
@@ -91,35 +116,17 @@ class SimBench final : public Bench, private WireTap {
     run_.faults().on_alarm(now);
   }
 
-  void start_nodes() {
-    std::vector<EndpointAddress> addresses;
-    for (NodeId node = 0; node < scenario_.nodes; ++node) {
-      addresses.push_back(run_.add_node(node, cluster_.host(node).port()));
-      cluster_.load(node, [this, node](SimHost& host) { run_node(node, host); });
-    }
-    run_.connect(std::move(addresses));
-  }
-
-  [[noreturn]] void run_node(NodeId node, SimHost& host) {
-    for (;;) {
-      count_work();
-      const Deadline deadline = run_.step(node);
-      if (!run_.started() && run_.handshakes_done()) run_.start_traffic();
-      host.sleep_until(deadline);
-    }
-  }
-
   // An interrupt may run any Python code, which must not be on a simulated host's small stack.
   void count_work() {
     if (++work_ % kWorkBetweenInterruptChecks != 0) return;
     paused_ = true;
-    cluster_.pause();
+    cluster_->pause();
   }
 
   void run_until_quiet() {
     do {
       paused_ = false;
-      cluster_.run();
+      cluster_->run();
       options_.check_interrupt();
     } while (paused_);
   }
@@ -128,7 +135,9 @@ class SimBench final : public Bench, private WireTap {
   const RunOptions& options_;
   Run run_;
   std::optional<RtlLibrary> rtl_;
-  SimCluster cluster_;  // after run_, so that its threads unwind while their stacks' owners exist
+  std::optional<PumpedDevices> pumped_;
+  std::optional<ModelledDevices> modelled_;
+  std::unique_ptr<SimCluster> cluster_;  // last, so that its threads unwind while the rest exists
   std::uint64_t work_ = 0;
   bool paused_ = false;
 };
@@ -136,6 +145,9 @@ class SimBench final : public Bench, private WireTap {
 }  // namespace
 
 Result run_simulated(const Scenario& scenario, const RunOptions& options) {
+  if (options.backend == "rtl" && scenario.nic_kind != NicKind::kHfi) {
+    return skipped(scenario.faults.size(), "it needs the usNIC, and the RTL is an HFI's");
+  }
   static std::mutex systemc_kernel;
   const std::scoped_lock one_at_a_time(systemc_kernel);
   return SimBench(scenario, options).execute();

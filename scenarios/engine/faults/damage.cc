@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "hfisim/base/layout/crc.h"
 #include "hfisim/base/layout/header.h"
 
 namespace hfisim {
@@ -16,115 +15,107 @@ bool lists(const FaultRule& rule, RhfError error) {
   return std::ranges::find(rule.errors, error) != rule.errors.end();
 }
 
-void change_byte(Packet& packet, std::size_t at, RandomStream& random) {
-  if (at >= packet.size()) return;  // another rule has cut it off
+}  // namespace
+
+Extent extent_of(ConstBytes wire, const Framing& framing, const PacketDecoder& decoder) {
+  const ConstBytes contents = framing.contents(wire);
+  const auto start = static_cast<std::size_t>(contents.data() - wire.data());
+  return {start, start + decoder.header_bytes(contents), start + contents.size()};
+}
+
+bool can_damage(const FaultRule& rule, Extent extent) {
+  if (rule.action == Action::kTruncate) return extent.payload + rule.kept_bytes < extent.end;
+  if (rule.payload_offset) return extent.payload + *rule.payload_offset < extent.end;
+  return !rule.header_offset || extent.header + *rule.header_offset < extent.payload;
+}
+
+void Damage::change_byte(std::size_t at, RandomStream& random) {
+  if (at >= packet_.size()) return;  // another rule has cut it off
   auto flipped = static_cast<std::uint8_t>(1 + random.below(255));
   if (at == kFecnByte && flipped == kFecnBit) flipped = 1;  // FECN alone is no damage
-  packet.bytes()[at] ^= flipped;
+  packet_.bytes()[at] ^= flipped;
 }
 
-void change_payload(Packet& packet, std::size_t header_bytes, RandomStream& random) {
-  if (packet.size() <= header_bytes) return;
-  change_byte(packet, header_bytes + random.below(packet.size() - header_bytes), random);
+void Damage::change_one_of(std::size_t from, std::size_t to, RandomStream& random) {
+  to = std::min(to, packet_.size());
+  if (from < to) change_byte(from + random.below(to - from), random);
 }
 
-void corrupt(const FaultRule& rule, Packet& packet, std::size_t header_bytes,
-             RandomStream& random) {
+void Damage::corrupt(const FaultRule& rule, RandomStream& random) {
   if (rule.header_offset) {
-    change_byte(packet, *rule.header_offset, random);
+    change_byte(extent_.header + *rule.header_offset, random);
   } else if (rule.payload_offset) {
-    change_byte(packet, header_bytes + *rule.payload_offset, random);
-  } else if (packet.size() > header_bytes) {
-    change_payload(packet, header_bytes, random);
+    change_byte(extent_.payload + *rule.payload_offset, random);
   } else {
-    change_byte(packet, random.below(packet.size()), random);
+    change_one_of(extent_.payload < extent_.end ? extent_.payload : extent_.header, extent_.end,
+                  random);
   }
 }
 
-void cause_length_errors(const FaultRule& rule, Packet& packet) {
+void Damage::cause_length_errors(const FaultRule& rule) {
   const bool wrong_length = lists(rule, RhfError::kLen);
   if (lists(rule, RhfError::kKdethLength)) {
-    packet.resize(kHeaderBytes - kDwordBytes);
+    packet_.resize(kHeaderBytes - kDwordBytes);
     if (!wrong_length) {
-      lrh::PktLen::set(packet.bytes().data(), lrh::length_dwords(0) - 1);
-      insert_hcrc(packet.bytes());
+      lrh::PktLen::set(packet_.bytes().data(), lrh::length_dwords(0) - 1);
+      framing_.fill_checks(packet_.bytes());
     }
-  } else if (wrong_length && packet.size() >= kHeaderBytes + kDwordBytes) {
-    packet.resize(packet.size() - kDwordBytes);
+  } else if (wrong_length && packet_.size() >= kHeaderBytes + kDwordBytes) {
+    packet_.resize(packet_.size() - kDwordBytes);
   } else if (wrong_length) {
     // With no payload to lose, a packet can only be too long.
-    packet.resize(packet.size() + kDwordBytes);
-    std::ranges::fill(packet.bytes().last(kDwordBytes), 0);
+    packet_.resize(packet_.size() + kDwordBytes);
+    std::ranges::fill(packet_.bytes().last(kDwordBytes), 0);
   }
 }
 
-void cause_link_errors(const FaultRule& rule, Packet& packet, std::size_t header_bytes,
-                       RandomStream& random) {
+void Damage::cause_link_errors(const FaultRule& rule, RandomStream& random) {
   const bool ecc = lists(rule, RhfError::kEcc);
   const bool dc = lists(rule, RhfError::kDc);
   const bool uncorrectable = lists(rule, RhfError::kDcUncorrectable);
-  packet.sideband.ecc_error |= ecc;
-  packet.sideband.ended_bad |= dc;
-  packet.sideband.link_uncorrectable |= uncorrectable;
+  packet_.sideband.ecc_error |= ecc;
+  packet_.sideband.ended_bad |= dc;
+  packet_.sideband.link_uncorrectable |= uncorrectable;
   // Really bad bytes, so that a host that ignores the flag is caught.
-  if (ecc || dc || uncorrectable) change_payload(packet, header_bytes, random);
+  if (ecc || dc || uncorrectable) change_one_of(extent_.payload, extent_.end, random);
 }
 
-void damage_before_crc(const FaultRule& rule, Packet& packet, std::size_t header_bytes,
-                       RandomStream& random) {
+// Only a scenario with an HFI can have mark and flag rules, so those may assume its header.
+void Damage::before_crc(const FaultRule& rule, RandomStream& random) {
   if (rule.action == Action::kMark) {
-    bth::Fecn::set(packet.bytes().data(), 1);
+    bth::Fecn::set(packet_.bytes().data(), 1);
   } else if (rule.action == Action::kTruncate) {
-    packet.resize(std::min(packet.size(), header_bytes + rule.kept_bytes));
+    packet_.resize(std::min(packet_.size(), extent_.payload + rule.kept_bytes));
   } else if (rule.action == Action::kFlag) {
-    cause_length_errors(rule, packet);
-    cause_link_errors(rule, packet, header_bytes, random);
+    cause_length_errors(rule);
+    cause_link_errors(rule, random);
   } else if (rule.action == Action::kCorrupt && rule.undetected) {
-    corrupt(rule, packet, header_bytes, random);
-    insert_hcrc(packet.bytes());
+    corrupt(rule, random);
+    framing_.fill_checks(packet_.bytes());
   }
 }
 
-void damage_after_crc(const FaultRule& rule, Packet& packet, std::size_t header_bytes,
-                      RandomStream& random) {
-  if (rule.action == Action::kCorrupt && !rule.undetected) {
-    seal(packet);
-    corrupt(rule, packet, header_bytes, random);
-  } else if (rule.action == Action::kFlag && lists(rule, RhfError::kIcrc)) {
-    seal(packet);
-    change_payload(packet, header_bytes, random);
+void Damage::after_crc(const FaultRule& rule, RandomStream& random) {
+  const bool corrupts = rule.action == Action::kCorrupt && !rule.undetected;
+  if (!corrupts && !lists(rule, RhfError::kIcrc)) return;
+  std::optional<std::uint32_t>& crc = packet_.sideband.crc;
+  if (!crc) crc = framing_.link_crc(packet_.bytes());
+  if (corrupts) {
+    corrupt(rule, random);
   } else {
-    return;
+    change_one_of(extent_.payload, extent_.end, random);
   }
   // Two changes to one byte can cancel, and a packet may have no payload to change.
-  if (icrc_is_right(packet)) packet.sideband.crc = ~compute_icrc(packet.bytes());
+  if (crc == framing_.link_crc(packet_.bytes())) crc = ~*crc;
 }
 
-}  // namespace
-
-bool can_damage(const FaultRule& rule, ConstBytes packet, std::size_t header_bytes) {
-  const std::size_t payload_bytes = packet.size() - header_bytes;
-  if (rule.action == Action::kTruncate) return payload_bytes > rule.kept_bytes;
-  if (rule.payload_offset) return *rule.payload_offset < payload_bytes;
-  return !rule.header_offset || *rule.header_offset < header_bytes;
-}
-
-void damage(const FaultRule& rule, DamagePass pass, Packet& packet, std::size_t header_bytes,
-            RandomStream& random) {
-  if (pass == DamagePass::kBeforeCrc) {
-    damage_before_crc(rule, packet, header_bytes, random);
-  } else {
-    damage_after_crc(rule, packet, header_bytes, random);
-  }
-}
-
-void finish_injected(Packet& packet, bool raw) {
-  if (!raw) return insert_hcrc(packet.bytes());
-  const std::size_t icrc_bytes = std::min<std::size_t>(packet.size(), kIcrcBytes);
-  std::array<std::uint8_t, kIcrcBytes> icrc{};
-  std::ranges::copy(packet.bytes().last(icrc_bytes), icrc.begin());
-  packet.sideband.crc = load<std::uint32_t>(icrc.data());
-  packet.resize(packet.size() - icrc_bytes);
+PacketPtr raw_packet(ConstBytes bytes, PacketPool& pool) {
+  std::array<std::uint8_t, sizeof(std::uint32_t)> crc{};
+  const std::size_t crc_bytes = std::min(bytes.size(), crc.size());
+  std::ranges::copy(bytes.last(crc_bytes), crc.begin());
+  PacketPtr packet = pool.make(bytes.first(bytes.size() - crc_bytes));
+  packet->sideband.crc = load<std::uint32_t>(crc.data());
+  return packet;
 }
 
 }  // namespace hfisim

@@ -1,22 +1,49 @@
-// What the altering faults do to an HFI packet's bytes, CRCs and link status.
+// What the altering faults do to a packet's bytes, checks and link status.
 #pragma once
 
 #include "hfisim/base/packet.h"
 #include "hfisim/base/random.h"
+#include "hfisim/scenarios/engine/faults/framing.h"
 #include "hfisim/scenarios/engine/scenario/fault_rule.h"
 
 namespace hfisim {
 
+/// Where a protocol's header and payload lie among the bytes on the wire, before any damage.
+struct Extent {
+  std::size_t header = 0;
+  std::size_t payload = 0;
+  std::size_t end = 0;
+};
+
+[[nodiscard]] Extent extent_of(ConstBytes wire, const Framing& framing,
+                               const PacketDecoder& decoder);
+
 /// False if the packet lacks the byte that the rule would change or cut.
-[[nodiscard]] bool can_damage(const FaultRule& rule, ConstBytes packet, std::size_t header_bytes);
+[[nodiscard]] bool can_damage(const FaultRule& rule, Extent extent);
 
-/// Damage that leaves the CRCs right must come first, or it would repair the other kind.
-enum class DamagePass { kBeforeCrc, kAfterCrc };
+/// One packet, under the rules that fired on it.
+class Damage {
+ public:
+  Damage(Packet& packet, Extent extent, const Framing& framing)
+      : packet_(packet), extent_(extent), framing_(framing) {}
 
-void damage(const FaultRule& rule, DamagePass pass, Packet& packet, std::size_t header_bytes,
-            RandomStream& random);
+  /// What leaves the link CRC right. Every rule's part comes first, or it would repair the rest.
+  void before_crc(const FaultRule& rule, RandomStream& random);
+  void after_crc(const FaultRule& rule, RandomStream& random);
 
-/// Makes an injected packet's CRCs: right ones, or with `raw` those among its bytes.
-void finish_injected(Packet& packet, bool raw);
+ private:
+  void change_byte(std::size_t at, RandomStream& random);
+  void change_one_of(std::size_t from, std::size_t to, RandomStream& random);
+  void corrupt(const FaultRule& rule, RandomStream& random);
+  void cause_length_errors(const FaultRule& rule);
+  void cause_link_errors(const FaultRule& rule, RandomStream& random);
+
+  Packet& packet_;
+  Extent extent_;
+  const Framing& framing_;
+};
+
+/// The packet whose last four bytes are its link CRC.
+[[nodiscard]] PacketPtr raw_packet(ConstBytes bytes, PacketPool& pool);
 
 }  // namespace hfisim

@@ -28,18 +28,17 @@ std::string describe_outage(const FaultRule& rule) {
 
 }  // namespace
 
-FaultInjector::FaultInjector(const std::vector<FaultRule>& rules, const PacketDecoder& decoder,
-                             std::uint64_t seed, PacketPool& packets, FaultTargets& targets,
+FaultInjector::FaultInjector(const Scenario& scenario, const Framing& framing, PacketPool& packets,
                              FaultContext& context)
-    : rules_(rules),
-      decoder_(decoder),
+    : rules_(scenario.faults),
+      decoder_(*scenario.protocol().decoder),
+      framing_(framing),
       packets_(packets),
-      targets_(targets),
       context_(context),
-      matcher_(rules, decoder, seed),
-      fired_(rules.size()) {
-  for (std::size_t index = 0; index < rules.size(); ++index) {
-    damage_random_.emplace_back(seed, "fault damage", index);
+      matcher_(rules_, decoder_, scenario.seed),
+      fired_(rules_.size()) {
+  for (std::size_t index = 0; index < rules_.size(); ++index) {
+    damage_random_.emplace_back(scenario.seed, "fault damage", index);
   }
 }
 
@@ -80,22 +79,22 @@ void FaultInjector::tell_wire_faults(std::span<const std::size_t> firing, ConstB
   }
 }
 
-PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Instant now) {
-  const std::span<const std::size_t> firing = matcher_.match(packet->bytes(), route, now);
+PacketPtr FaultInjector::on_wire(PacketPtr packet, Instant now) {
+  if (!matcher_.has_wire_rules()) return packet;
+  const Route route = framing_.route(*packet);
+  const Extent extent = extent_of(packet->bytes(), framing_, decoder_);
+  const std::span<const std::size_t> firing = matcher_.match(packet->bytes(), extent, route, now);
   if (firing.empty()) return packet;
-  tell_wire_faults(firing, packet->bytes(), route);
+  tell_wire_faults(firing, framing_.contents(packet->bytes()), route);
 
   Duration delay{0};
   for (const std::size_t index : firing) {
     if (rules_[index].action == Action::kDrop) return nullptr;
     if (rules_[index].action == Action::kDelay) delay += rules_[index].by;
   }
-  const std::size_t header_bytes = decoder_.header_bytes(packet->bytes());
-  for (const DamagePass pass : {DamagePass::kBeforeCrc, DamagePass::kAfterCrc}) {
-    for (const std::size_t index : firing) {
-      damage(rules_[index], pass, *packet, header_bytes, damage_random_[index]);
-    }
-  }
+  Damage damage(*packet, extent, framing_);
+  for (const std::size_t index : firing) damage.before_crc(rules_[index], damage_random_[index]);
+  for (const std::size_t index : firing) damage.after_crc(rules_[index], damage_random_[index]);
 
   // The packet joins the agenda first, so that a copy due at the same time follows it.
   const Packet& original = *packet;
@@ -105,7 +104,7 @@ PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Instant now) {
     if (const Duration later = delay + rules_[index].by; later > Duration{0}) {
       hold(packets_.clone(original), now + later);
     } else {
-      targets_.release(packets_.clone(original));  // now, before the sender's next packet
+      context_.targets().release(packets_.clone(original));  // now, before the sender's next packet
     }
   }
   return packet;
@@ -129,7 +128,7 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
   switch (appointment.step) {
     case Step::kRelease:
       --packets_to_come_;
-      targets_.release(std::move(appointment.packet));
+      context_.targets().release(std::move(appointment.packet));
       break;
     case Step::kInject:
       --packets_to_come_;
@@ -152,25 +151,32 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
 void FaultInjector::inject(std::size_t index) {
   const FaultRule& rule = rules_[index];
   const Route route{*rule.selection.src, *rule.selection.dst};
-  PacketPtr packet = packets_.make(rule.injected);
-  if (!rule.raw) context_.address_packet(route, packet->bytes());
-  finish_injected(*packet, rule.raw);
+  PacketPtr packet;
+  if (rule.raw) {
+    packet = raw_packet(rule.injected, packets_);
+  } else {
+    std::vector<std::uint8_t> contents = rule.injected;
+    context_.address_packet(route, contents);
+    packet = framing_.wrap(route, contents, packets_);
+    framing_.fill_checks(packet->bytes());
+  }
   ++fired_[index];
-  context_.tell_fault(
-      index, fmt::format("injects {} at node {}", decoder_.summary(packet->bytes()), route.dst));
-  targets_.deliver(std::move(packet), route);
+  context_.tell_fault(index,
+                      fmt::format("injects {} at node {}",
+                                  decoder_.summary(framing_.contents(packet->bytes())), route.dst));
+  context_.targets().deliver(std::move(packet), route);
 }
 
 void FaultInjector::set_outage(const FaultRule& rule, bool begins) {
   if (rule.action == Action::kLinkDown) {
-    targets_.set_link_down(rule.node, begins);
+    context_.targets().set_link_down(rule.node, begins);
   } else {
-    targets_.set_stalled(rule.node, rule.unit, begins);
+    context_.targets().set_stalled(rule.node, rule.unit, begins);
   }
 }
 
 void FaultInjector::set_alarm() {
-  targets_.set_alarm(agenda_.empty() ? Deadline{} : agenda_.begin()->first);
+  context_.set_alarm(agenda_.empty() ? Deadline{} : agenda_.begin()->first);
 }
 
 }  // namespace hfisim

@@ -23,14 +23,15 @@ class FaultTargets {
   virtual void release(PacketPtr packet) = 0;
   /// Delivers a packet to the NIC of `route.dst`, whatever its bytes say.
   virtual void deliver(PacketPtr packet, Route route) = 0;
-  /// Asks for FaultInjector::on_alarm(), in place of any earlier request.
-  virtual void set_alarm(Deadline when) = 0;
 };
 
 /// What faults need of the run that they are part of.
 class FaultContext {
  public:
   virtual ~FaultContext() = default;
+  [[nodiscard]] virtual FaultTargets& targets() = 0;
+  /// Asks for FaultInjector::on_alarm(), in place of any earlier request.
+  virtual void set_alarm(Deadline when) = 0;
   /// False for a node of another process, which applies that node's faults itself.
   [[nodiscard]] virtual bool runs_here(NodeId node) const = 0;
   /// Addresses a hand-made packet as `route.src` would.
@@ -41,8 +42,7 @@ class FaultContext {
 
 class FaultInjector {
  public:
-  FaultInjector(const std::vector<FaultRule>& rules, const PacketDecoder& decoder,
-                std::uint64_t seed, PacketPool& packets, FaultTargets& targets,
+  FaultInjector(const Scenario& scenario, const Framing& framing, PacketPool& packets,
                 FaultContext& context);
 
   /// All nodes are connected: times count from here.
@@ -53,7 +53,7 @@ class FaultInjector {
   void stop();
 
   /// Returns the packet to carry on, or null.
-  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Instant now);
+  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Instant now);
   void on_alarm(Instant now);
 
   /// A delayed packet, a copy or an injected packet is still to come.
@@ -80,8 +80,8 @@ class FaultInjector {
 
   const std::vector<FaultRule>& rules_;
   const PacketDecoder& decoder_;
+  const Framing& framing_;
   PacketPool& packets_;
-  FaultTargets& targets_;
   FaultContext& context_;
   RuleMatcher matcher_;
   std::vector<RandomStream> damage_random_;

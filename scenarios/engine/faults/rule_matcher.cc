@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "hfisim/scenarios/engine/faults/damage.h"
-
 namespace hfisim {
 
 RuleMatcher::RuleMatcher(const std::vector<FaultRule>& rules, const PacketDecoder& decoder,
@@ -60,18 +58,17 @@ bool RuleMatcher::fires(const Trigger& trigger, State& state) {
   return trigger.nth.empty() || std::ranges::binary_search(trigger.nth, state.selected);
 }
 
-std::span<const std::size_t> RuleMatcher::match(ConstBytes packet, Route route, Instant now) {
+std::span<const std::size_t> RuleMatcher::match(ConstBytes wire, Extent extent, Route route,
+                                                Instant now) {
   firing_.clear();
-  if (wire_rules_.empty()) return firing_;
-
+  const ConstBytes packet = wire.subspan(extent.header, extent.end - extent.header);
   const Seen seen{packet, route, decoder_.opcode(packet), count_attempt(packet, route),
                   origin_ ? std::optional(now - *origin_) : std::nullopt};
-  const std::size_t header_bytes = decoder_.header_bytes(packet);
   for (const std::size_t index : wire_rules_) {
     const FaultRule& rule = rules_[index];
     State& state = states_[index];
     if ((running_ || state.names_connection) && selects(rule.selection, seen) &&
-        can_damage(rule, packet, header_bytes) && fires(rule.trigger, state)) {
+        can_damage(rule, extent) && fires(rule.trigger, state)) {
       firing_.push_back(index);
     }
   }

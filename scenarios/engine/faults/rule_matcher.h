@@ -10,14 +10,9 @@
 #include <vector>
 
 #include "hfisim/base/random.h"
-#include "hfisim/scenarios/engine/scenario/fault_rule.h"
+#include "hfisim/scenarios/engine/faults/damage.h"
 
 namespace hfisim {
-
-struct Route {
-  NodeId src = 0;
-  NodeId dst = 0;
-};
 
 class RuleMatcher {
  public:
@@ -29,7 +24,9 @@ class RuleMatcher {
   void stop();
 
   /// The rules that fire, in file order. Valid until the next call.
-  [[nodiscard]] std::span<const std::size_t> match(ConstBytes packet, Route route, Instant now);
+  [[nodiscard]] std::span<const std::size_t> match(ConstBytes wire, Extent extent, Route route,
+                                                   Instant now);
+  [[nodiscard]] bool has_wire_rules() const { return !wire_rules_.empty(); }
   /// How many packets a rule has selected.
   [[nodiscard]] std::uint64_t selected(std::size_t rule) const { return states_[rule].selected; }
 

@@ -18,10 +18,7 @@ Node::Node(NodeId id, const Scenario& scenario, std::unique_ptr<Endpoint> endpoi
       ledger_(ledger),
       traffic_(scenario.streams, ledger.scoreboard) {}
 
-void Node::connect(std::span<const EndpointAddress> addresses) {
-  addresses_ = addresses;
-  begin_handshakes(Handshake::kConnect);
-}
+void Node::connect() { begin_handshakes(Handshake::kConnect); }
 
 void Node::disconnect(bool peers_may_be_unreachable) {
   peers_may_be_unreachable_ = peers_may_be_unreachable;
@@ -38,7 +35,7 @@ void Node::post_handshakes() {
   handshakes_posted_ = true;
   for (const NodeId peer : peers_) {
     if (handshake_ == Handshake::kConnect) {
-      endpoint_->connect(peer, peer, addresses_[peer], bench_.host_now(id_));
+      endpoint_->connect(peer, peer, addresses_.at(peer), bench_.host_now(id_));
     } else {
       endpoint_->disconnect(peer, peer, bench_.host_now(id_));
     }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -32,9 +32,11 @@ class Node {
   [[nodiscard]] NodeTraffic& traffic() { return traffic_; }
   [[nodiscard]] const Endpoint& endpoint() const { return *endpoint_; }
 
-  /// Both take effect in the next step, on the node's own thread. `addresses` is by node, and must
-  /// last until then.
-  void connect(std::span<const EndpointAddress> addresses);
+  void learn_address(NodeId peer, EndpointAddress address) {
+    addresses_[peer] = std::move(address);
+  }
+  /// Both take effect in the next step, on the node's own thread.
+  void connect();
   void disconnect(bool peers_may_be_unreachable);
 
   /// Does what is due, and says when more will be.
@@ -60,7 +62,7 @@ class Node {
   Bench& bench_;
   Ledger& ledger_;
   NodeTraffic traffic_;
-  std::span<const EndpointAddress> addresses_;
+  std::map<NodeId, EndpointAddress> addresses_;
   Handshake handshake_ = Handshake::kConnect;
   std::set<NodeId> handshakes_;
   bool handshakes_posted_ = true;

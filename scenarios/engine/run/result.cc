@@ -53,6 +53,12 @@ void add_share(Result& joint, const Table& share) {
 
 }  // namespace
 
+Result skipped(std::size_t fault_rules, std::string reason) {
+  return {.verdict = Verdict::kSkip,
+          .failure = Failure{"backend", std::move(reason)},
+          .faults = std::vector<FaultTally>(fault_rules)};
+}
+
 Table as_plain_data(const Result& result) {
   List faults;
   for (const FaultTally& tally : result.faults) {

@@ -35,6 +35,8 @@ struct Result {
   std::vector<StoryLine> story;
 };
 
+[[nodiscard]] Result skipped(std::size_t fault_rules, std::string reason);
+
 /// As plain data, for Python and for the other processes of a run.
 [[nodiscard]] Table as_plain_data(const Result& result);
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/driver/hfi_eager/eager_datagrams.h"
 #include "hfisim/scenarios/engine/input/names.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
 
@@ -35,39 +36,67 @@ void shorten(std::vector<std::string>& lines, std::size_t most) {
   lines.back() += fmt::format(" (+{} more)", dropped);
 }
 
+void add_counters(NamedValues& all, NodeId node, std::string_view unit,
+                  const NamedValues& counters) {
+  for (const auto& [name, value] : counters) {
+    all.push_back({fmt::format("node{}.{}.{}", node, unit, name), value});
+  }
+}
+
 }  // namespace
 
-Run::Run(const Scenario& scenario, Bench& bench)
+Run::Run(const Scenario& scenario, Bench& bench, const std::string& trace_folder)
     : scenario_(scenario),
       decoder_(*scenario.protocol().decoder),
       bench_(bench),
+      framing_(make_framing(scenario)),
       ledger_{Scoreboard(scenario.streams, scenario.seed)},
-      faults_(scenario.faults, decoder_, scenario.seed, packets_, bench, *this),
-      watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {}
+      faults_(scenario, *framing_, packets_, *this),
+      watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {
+  if (trace_folder.empty()) return;
+  capture_.emplace(trace_folder + "/packets.pcapng", scenario.has_hfi()
+                                                         ? PacketCapture::Link::kOmniPath
+                                                         : PacketCapture::Link::kEthernet);
+}
 
 EventSink& Run::nic_events(std::uint32_t nic) {
   return tellers_.emplace_back(*this, Story::Subject::kNic, nic);
 }
 
-EndpointAddress Run::add_node(NodeId node, HfiPort& port) {
+void Run::add_node(NodeId node) {
+  Attachment nic = bench_.devices().attachment(node);
+  if (scenario_.protocol().driver == DriverKind::kDatagrams && nic.datagrams == nullptr) {
+    nic = {.datagrams = (eager_drivers_[node] = make_eager_datagram_driver(*nic.hfi)).get()};
+  }
   const StackEnvironment environment{
-      .hfi = &port,
+      .hfi = nic.hfi,
+      .datagrams = nic.datagrams,
       .events = &tellers_.emplace_back(*this, Story::Subject::kNode, node),
       .seed = RandomStream(scenario_.seed, "stack", node).next(),
       .timer_scale = scenario_.timer_scale};
-  const auto [added, is_new] = nodes_.try_emplace(
-      node, node, scenario_, scenario_.stack->build(environment), bench_, ledger_);
-  return added->second.endpoint().address();
+  nodes_.try_emplace(node, node, scenario_, scenario_.stack->build(environment), bench_, ledger_);
 }
 
-void Run::connect(std::vector<EndpointAddress> addresses) {
-  addresses_ = std::move(addresses);
+std::vector<Introduction> Run::introductions() const {
+  std::vector<Introduction> all;
+  for (const auto& [id, node] : nodes_) {
+    for (const NodeId peer : scenario_.peers[id]) {
+      all.push_back({{id, peer}, node.endpoint().address_for(peer)});
+    }
+  }
+  return all;
+}
+
+void Run::connect(const std::vector<Introduction>& introductions) {
+  for (const auto& [route, address] : introductions) {
+    if (runs_here(route.dst)) nodes_.at(route.dst).learn_address(route.src, address);
+  }
   for (StreamId id = 0; id < scenario_.streams.size(); ++id) {
     const Stream& stream = scenario_.streams[id];
     if (runs_here(stream.src)) nodes_.at(stream.src).traffic().add(id, true);
     if (runs_here(stream.dst)) nodes_.at(stream.dst).traffic().add(id, false);
   }
-  for (auto& [id, node] : nodes_) node.connect(addresses_);
+  for (auto& [id, node] : nodes_) node.connect();
 }
 
 bool Run::handshakes_done() const {
@@ -105,14 +134,15 @@ Deadline Run::step(NodeId node) {
   return nodes_.at(node).step();
 }
 
-PacketPtr Run::on_wire(PacketPtr packet, Route route, Instant now) {
+PacketPtr Run::on_wire(PacketPtr packet, Instant now) {
   ++packets_sent_;
   const ConstBytes bytes = packet->bytes();
-  ledger_.digest.add(bytes.first(decoder_.header_bytes(bytes)));
+  ledger_.digest.add(bytes.first(extent_of(bytes, *framing_, decoder_).payload));
   ledger_.digest.add(bytes.size());
   ledger_.digest.add(now.time_since_epoch().count());
+  if (capture_) capture_->add(bytes, framing_->link_crc(bytes), now);
   watchdog_.on_packet(now);
-  return faults_.on_wire(std::move(packet), route, now);
+  return faults_.on_wire(std::move(packet), now);
 }
 
 void Run::address_packet(Route route, Bytes packet) {
@@ -143,7 +173,7 @@ void Run::check_leaks() const {
   std::vector<std::string> lines;
   for (const auto& [id, node] : nodes_) {
     if (excused[id]) continue;
-    for (const auto& held : {node.endpoint().inspect().held(), bench_.held(id)}) {
+    for (const auto& held : {node.endpoint().inspect().held(), bench_.devices().held(id)}) {
       for (const std::string& thing : held) {
         lines.push_back(fmt::format("node {} still holds {}", id, thing));
       }
@@ -191,21 +221,24 @@ void Run::fail(const CheckFailure& failure) {
   }
 }
 
-NamedValues Run::counters() const {
+NamedValues Run::nic_counters(const Devices& devices) const {
   NamedValues all;
-  const auto add = [&all](NodeId node, std::string_view unit, const NamedValues& counters) {
-    for (const auto& [name, value] : counters) {
-      all.push_back({fmt::format("node{}.{}.{}", node, unit, name), value});
-    }
-  };
+  for (const auto& [id, node] : nodes_) add_counters(all, id, "nic", devices.counters(id));
+  for (const auto& [id, driver] : eager_drivers_) add_counters(all, id, "nic", driver->counters());
+  return all;
+}
+
+NamedValues Run::counters() const {
+  if (nodes_.empty()) return {};  // the run failed before it had any, and perhaps any devices
+  NamedValues all = nic_counters(bench_.devices());
   for (const auto& [id, node] : nodes_) {
-    add(id, "nic", bench_.nic_counters(id));
-    add(id, "host", node.endpoint().inspect().counters());
+    add_counters(all, id, "host", node.endpoint().inspect().counters());
   }
   return all;
 }
 
-Result Run::result() const {
+Result Run::finish() {
+  if (capture_) capture_->finish();
   Result result{.verdict = failure_ ? Verdict::kFail : Verdict::kPass,
                 .failure = failure_,
                 .digest = ledger_.digest.value(),

@@ -1,7 +1,7 @@
 // One run of a scenario, apart from its backend: the nodes' applications, the faults and the
 // checkers. A bench steps the nodes, shows it the wire, and takes it through the phases:
 //
-//   add_node()..., connect(), start_traffic(), close(), judge(), result()
+//   add_node()..., connect(), start_traffic(), close(), judge(), finish()
 //
 // Any of these, and step() and on_wire(), may throw CheckFailure, which the bench hands to fail().
 #pragma once
@@ -19,22 +19,29 @@
 #include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/run/story.h"
 #include "hfisim/scenarios/engine/run/watchdog.h"
+#include "hfisim/scenarios/engine/trace/packet_capture.h"
 
 namespace hfisim {
 
+struct Introduction {
+  Route route;
+  EndpointAddress address;  ///< of route.src, for route.dst
+};
+
 class Run final : private FaultContext {
  public:
-  /// It does not use the bench until add_node().
-  Run(const Scenario& scenario, Bench& bench);
+  /// It does not use the bench until add_node(). `trace_folder` may be empty.
+  Run(const Scenario& scenario, Bench& bench, const std::string& trace_folder);
 
   [[nodiscard]] PacketPool& packets() { return packets_; }
   [[nodiscard]] EventSink& nic_events(std::uint32_t nic);
 
-  /// Builds a node's stack on its port, and returns the address that its peers need. Nodes that are
-  /// not added run in other processes.
-  EndpointAddress add_node(NodeId node, HfiPort& port);
-  /// `addresses` is by node.
-  void connect(std::vector<EndpointAddress> addresses);
+  /// Builds a node's stack on its NIC. Nodes that are not added run in other processes.
+  void add_node(NodeId node);
+  /// What these nodes' peers need in order to connect to them.
+  [[nodiscard]] std::vector<Introduction> introductions() const;
+  /// Takes those of all nodes.
+  void connect(const std::vector<Introduction>& introductions);
   /// Whether every connect, or after close() every disconnect, has completed.
   [[nodiscard]] bool handshakes_done() const;
   [[nodiscard]] bool started() const { return origin_.has_value(); }
@@ -50,12 +57,17 @@ class Run final : private FaultContext {
   [[nodiscard]] FaultInjector& faults() { return faults_; }
 
   [[nodiscard]] Deadline step(NodeId node);
-  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Instant now);
+  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Instant now);
 
   /// For a bench that finds nothing left to happen in a phase that is not over.
   [[noreturn]] void report_stall();
   void fail(const CheckFailure& failure);
-  [[nodiscard]] Result result() const;
+  /// Also completes the trace files.
+  [[nodiscard]] Result finish();
+
+  /// Under their full names, such as "node0.nic.RxPkt".
+  [[nodiscard]] NamedValues counters() const;
+  [[nodiscard]] NamedValues nic_counters(const Devices& devices) const;
 
  private:
   class Teller final : public EventSink {
@@ -72,6 +84,8 @@ class Run final : private FaultContext {
     std::size_t number_;
   };
 
+  FaultTargets& targets() override { return bench_.devices(); }
+  void set_alarm(Deadline when) override { bench_.set_alarm(when); }
   [[nodiscard]] bool runs_here(NodeId node) const override { return nodes_.contains(node); }
   void address_packet(Route route, Bytes packet) override;
   void tell_fault(std::size_t rule, std::string deed) override;
@@ -80,19 +94,21 @@ class Run final : private FaultContext {
   void wake_all();
   void check_leaks() const;
   [[nodiscard]] std::string who_waits() const;
-  [[nodiscard]] NamedValues counters() const;
 
   const Scenario& scenario_;
   const PacketDecoder& decoder_;
   Bench& bench_;
+  std::unique_ptr<Framing> framing_;
+  std::optional<PacketCapture> capture_;
   PacketPool packets_;
   Story story_;
   std::deque<Teller> tellers_;
   Ledger ledger_;
   FaultInjector faults_;
   Watchdog watchdog_;
+  /// For a datagram protocol on an HFI.
+  std::map<NodeId, std::unique_ptr<DatagramDriver>> eager_drivers_;
   std::map<NodeId, Node> nodes_;
-  std::vector<EndpointAddress> addresses_;
   std::optional<Instant> origin_;
   std::uint64_t packets_sent_ = 0;
   std::optional<Failure> failure_;

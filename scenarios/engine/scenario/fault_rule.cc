@@ -150,9 +150,11 @@ void declare_action_keys(Settings& keys, FaultRule& rule) {
           .range(0, kLastNode)
           .defaults_to("the first peer of `dst`");
       declare_start(keys, rule);
-      keys.flag("raw", rule.raw,
-                "Fills in nothing, and takes the last four bytes as the ICRC. Otherwise the CRCs, "
-                "LIDs, context, job key and connection index are filled in.");
+      keys.flag(
+          "raw", rule.raw,
+          "Takes `hex` as the whole packet on the wire, ending in its ICRC or FCS. Otherwise it "
+          "is the protocol's packet, and any framing, CRCs, addresses, job key and connection "
+          "index are filled in.");
       break;
   }
 }

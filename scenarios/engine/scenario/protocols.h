@@ -7,7 +7,14 @@
 
 namespace hfisim {
 
+enum class NicKind { kHfi, kUsnic };
+
+struct Registration {
+  const Protocol* protocol = nullptr;
+  NicKind default_nic = NicKind::kHfi;
+};
+
 /// The first is the default.
-[[nodiscard]] std::span<const Protocol* const> protocols();
+[[nodiscard]] std::span<const Registration> protocols();
 
 }  // namespace hfisim

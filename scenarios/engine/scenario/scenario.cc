@@ -6,10 +6,9 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
-#include "hfisim/driver/sim/sim_cluster.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
 #include "hfisim/scenarios/engine/scenario/limits.h"
-#include "hfisim/scenarios/engine/scenario/protocols.h"
+#include "hfisim/scenarios/engine/scenario/nic_settings.h"
 
 namespace hfisim {
 namespace {
@@ -27,6 +26,15 @@ void check_format(const Table& top) {
     throw InputError(fmt::format("format = {}: this hfisim reads format {}; it needs a newer one",
                                  format, kScenarioFormat));
   }
+}
+
+NicKind read_nic_kind(const Table& top, Scenario& scenario) {
+  if (const Value* section = find(top, "nic")) {
+    Settings keys;
+    declare_nic_kind(keys, scenario);
+    peek_table(as_table(*section, "nic"), keys, "nic");
+  }
+  return scenario.stated_nic_kind.value_or(protocols()[scenario.protocol_index].default_nic);
 }
 
 /// Returns whether the scenario sets any of its keys.
@@ -109,7 +117,7 @@ void choose_peers(Scenario& scenario) {
 }
 
 void check_memory(const Scenario& scenario) {
-  auto bytes = static_cast<double>(scenario.nodes * mapped_bytes(scenario.nic));
+  auto bytes = static_cast<double>(scenario.nodes * nic_bytes_per_node(scenario));
   for (const Stream& stream : scenario.streams) bytes += stream.buffer_bytes();
   if (bytes > limits::kMemoryBytes) {
     throw InputError(fmt::format(
@@ -121,11 +129,9 @@ void check_memory(const Scenario& scenario) {
 
 }  // namespace
 
-const Protocol& Scenario::protocol() const { return *protocols()[protocol_index]; }
-
 void declare_top_keys(Settings& keys, Scenario& scenario) {
   std::vector<std::string_view> names;
-  for (const Protocol* protocol : protocols()) names.push_back(protocol->name);
+  for (const Registration& stack : protocols()) names.push_back(stack.protocol->name);
   keys.count("format", scenario.format, "The version of the file format.")
       .one_of({kScenarioFormat});
   keys.text("description", scenario.description, "What the scenario shows, in one line.");
@@ -138,11 +144,6 @@ void declare_top_keys(Settings& keys, Scenario& scenario) {
             "How long the nodes may go on sending packets without getting any further.")
       .range(std::chrono::microseconds{1}, std::chrono::hours{1})
       .defaults_to("60s times `timer_scale`");
-}
-
-void declare_nic_keys(Settings& keys, Scenario& scenario) {
-  keys.choice("kind", scenario.nic_kind, {"hfi"}, "The device.");
-  declare(keys, scenario.nic);
 }
 
 void declare_host_keys(Settings& keys, Scenario& scenario) {
@@ -159,11 +160,12 @@ Scenario read_scenario(const Table& table) {
   const Protocol& protocol = scenario.protocol();
 
   scenario.stack = protocol.make_builder();
+  choose_nic(scenario, read_nic_kind(table, scenario));
   read_section(table, "nic", [&](Settings& keys) { declare_nic_keys(keys, scenario); });
   scenario.tunes_simulation |=
-      read_section(table, "timing", [&](Settings& keys) { declare_timing(keys, scenario.sim); });
+      read_section(table, "timing", [&](Settings& keys) { declare_timing_keys(keys, scenario); });
   scenario.tunes_simulation |=
-      read_section(table, "switch", [&](Settings& keys) { declare_switch(keys, scenario.sim); });
+      read_section(table, "switch", [&](Settings& keys) { declare_switch_keys(keys, scenario); });
   read_section(table, "host", [&](Settings& keys) {
     declare_host_keys(keys, scenario);
     scenario.stack->declare(keys);
@@ -180,15 +182,15 @@ Scenario read_scenario(const Table& table) {
   }
 
   scenario.nodes = count_nodes(scenario, traffic);
-  validate(scenario.nic, scenario.nodes);
+  validate_nics(scenario);
   scenario.stack->validate();
   scenario.streams = plan_streams(traffic, protocol.has_tags);
   choose_peers(scenario);
   check_memory(scenario);
   if (const Value* expect = find(table, "expect")) {
-    scenario.expectations = read_expectations(
-        as_table(*expect, "expect"),
-        {scenario.nodes, SimCluster::zero_nic_counters(scenario.nic), protocol.zero_counters()});
+    scenario.expectations =
+        read_expectations(as_table(*expect, "expect"),
+                          {scenario.nodes, zero_nic_counters(scenario), protocol.zero_counters()});
   }
   return scenario;
 }

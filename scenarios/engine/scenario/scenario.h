@@ -9,17 +9,16 @@
 
 #include "hfisim/driver/kernel/hfi_config.h"
 #include "hfisim/driver/sim/sim_config.h"
-#include "hfisim/host/common/protocol.h"
+#include "hfisim/driver/sim/usnic_config.h"
 #include "hfisim/scenarios/engine/input/value.h"
 #include "hfisim/scenarios/engine/scenario/expectation.h"
 #include "hfisim/scenarios/engine/scenario/fault_rule.h"
+#include "hfisim/scenarios/engine/scenario/protocols.h"
 #include "hfisim/scenarios/engine/scenario/stream.h"
 
 namespace hfisim {
 
 inline constexpr std::uint32_t kScenarioFormat = 1;
-
-enum class NicKind { kHfi };
 
 struct Scenario {
   std::uint32_t format = kScenarioFormat;
@@ -29,8 +28,10 @@ struct Scenario {
   std::uint64_t seed = 1;
   std::optional<Duration> watchdog;
 
+  std::optional<NicKind> stated_nic_kind;
   NicKind nic_kind = NicKind::kHfi;
-  HfiConfig nic;
+  HfiConfig hfi;
+  UsnicConfig usnic;
   SimConfig sim;
   bool tunes_simulation = false;  ///< it has a key in [timing] or [switch]
   double timer_scale = 1.0;
@@ -43,12 +44,20 @@ struct Scenario {
   std::vector<FaultRule> faults;
   std::vector<Expectation> expectations;
 
-  [[nodiscard]] const Protocol& protocol() const;
+  [[nodiscard]] const Protocol& protocol() const { return *protocols()[protocol_index].protocol; }
+  /// The protocol needs an HFI and the device is none, so even a simulation uses the software HFI.
+  [[nodiscard]] bool emulates_hfi() const {
+    return nic_kind != NicKind::kHfi && protocol().driver == DriverKind::kHfi;
+  }
+  [[nodiscard]] bool has_hfi() const { return nic_kind == NicKind::kHfi || emulates_hfi(); }
+  [[nodiscard]] std::uint32_t nodes_per_nic() const {
+    return nic_kind == NicKind::kHfi ? hfi.nodes_per_nic : usnic.nodes_per_nic;
+  }
+  [[nodiscard]] std::uint32_t nic_of(NodeId node) const { return node / nodes_per_nic(); }
 };
 
-// The keys outside any table, those of [nic], and those of [host] that every protocol has.
+// The keys outside any table, and those of [host] that every protocol has.
 void declare_top_keys(Settings& keys, Scenario& scenario);
-void declare_nic_keys(Settings& keys, Scenario& scenario);
 void declare_host_keys(Settings& keys, Scenario& scenario);
 
 /// Throws InputError.

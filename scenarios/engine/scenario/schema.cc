@@ -4,7 +4,7 @@
 
 #include "hfisim/scenarios/engine/input/quantity.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
-#include "hfisim/scenarios/engine/scenario/protocols.h"
+#include "hfisim/scenarios/engine/scenario/nic_settings.h"
 #include "hfisim/scenarios/engine/scenario/scenario.h"
 
 namespace hfisim {
@@ -58,7 +58,8 @@ std::vector<TableSchema> scenario_schema() {
   add("top", "", [&](Settings& keys) { declare_top_keys(keys, scenario); });
   add("traffic", "", [&](Settings& keys) { declare(keys, entry); });
   add("fault", "", [&](Settings& keys) { declare_common_keys(keys, rule); });
-  for (const Protocol* protocol : protocols()) {
+  for (const Registration& stack : protocols()) {
+    const Protocol* protocol = stack.protocol;
     add("selection", protocol->name,
         [&](Settings& keys) { declare_selection_keys(keys, rule, *protocol->decoder); });
   }
@@ -69,14 +70,26 @@ std::vector<TableSchema> scenario_schema() {
     table.meaning = kActions[index].meaning;
     table.selects_packets = selects_packets(rule.action);
   }
-  add("nic", "", [&](Settings& keys) { declare_nic_keys(keys, scenario); });
+  const auto add_for_each_nic = [&](std::string_view kind,
+                                    void (*declare_keys)(Settings&, Scenario&)) {
+    for (const auto& [nic, name] :
+         {std::pair(NicKind::kHfi, "hfi"), std::pair(NicKind::kUsnic, "usnic")}) {
+      choose_nic(scenario, nic);
+      add(kind, name, [&](Settings& keys) { declare_keys(keys, scenario); });
+    }
+  };
+  add("nic", "", [&](Settings& keys) { declare_nic_kind(keys, scenario); });
+  add_for_each_nic("nic", declare_device_keys);
   add("host", "", [&](Settings& keys) { declare_host_keys(keys, scenario); });
-  for (const Protocol* protocol : protocols()) {
+  for (const Registration& stack : protocols()) {
+    const Protocol* protocol = stack.protocol;
     const std::unique_ptr<StackBuilder> builder = protocol->make_builder();
     add("host", protocol->name, [&](Settings& keys) { builder->declare(keys); });
   }
-  add("switch", "", [&](Settings& keys) { declare_switch(keys, scenario.sim); });
-  add("timing", "", [&](Settings& keys) { declare_timing(keys, scenario.sim); });
+  add("switch", "", [](Settings& /*keys*/) {});
+  add_for_each_nic("switch", declare_switch_keys);
+  add("timing", "", [](Settings& /*keys*/) {});
+  add_for_each_nic("timing", declare_timing_keys);
   return tables;
 }
 

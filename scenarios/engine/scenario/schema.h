@@ -24,7 +24,7 @@ struct KeySchema {
 struct TableSchema {
   /// "top", "nic", "host", "timing", "switch", "traffic", "fault", "selection" or "action".
   std::string kind;
-  /// The protocol or action that alone has these keys, if any.
+  /// The protocol, NIC or action that alone has these keys, if any.
   std::string variant;
   std::string meaning;
   bool selects_packets = false;

@@ -1,0 +1,89 @@
+#include "hfisim/scenarios/engine/scenario/nic_settings.h"
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+#include "hfisim/driver/hfi_eager/eager_datagrams.h"
+#include "hfisim/driver/sim/sim_cluster.h"
+#include "hfisim/driver/soft/soft_hfi.h"
+
+namespace hfisim {
+namespace {
+
+bool is_usnic(const Scenario& scenario) { return scenario.nic_kind == NicKind::kUsnic; }
+
+void refuse_hfi_faults(const Scenario& scenario) {
+  for (std::size_t index = 0; const FaultRule& rule : scenario.faults) {
+    const bool stalls_pio = rule.action == Action::kStall && rule.unit == StallUnit::kPio;
+    if (rule.action == Action::kMark || rule.action == Action::kFlag || stalls_pio) {
+      throw InputError(fmt::format(
+          "fault[{}]: {} needs an HFI, and {} runs on the usNIC here; set "
+          "nic.kind = \"hfi\"",
+          index, stalls_pio ? "a stall of pio" : name_of(rule.action), scenario.protocol().name));
+    }
+    ++index;
+  }
+}
+
+}  // namespace
+
+void declare_nic_kind(Settings& keys, Scenario& scenario) {
+  keys.choice("kind", scenario.stated_nic_kind, {"hfi", "usnic"}, "The device.")
+      .defaults_to("usnic for rudp, else hfi");
+}
+
+void choose_nic(Scenario& scenario, NicKind kind) {
+  scenario.nic_kind = kind;
+  scenario.sim = is_usnic(scenario) ? default_usnic_sim_config() : SimConfig{};
+}
+
+void declare_device_keys(Settings& keys, Scenario& scenario) {
+  if (is_usnic(scenario)) return declare(keys, scenario.usnic);
+  declare(keys, scenario.hfi);
+}
+
+void declare_nic_keys(Settings& keys, Scenario& scenario) {
+  declare_nic_kind(keys, scenario);
+  declare_device_keys(keys, scenario);
+  if (scenario.emulates_hfi()) {
+    Settings emulated;
+    declare(emulated, scenario.hfi);
+    keys.add_missing(emulated);
+  }
+}
+
+void declare_timing_keys(Settings& keys, Scenario& scenario) {
+  (is_usnic(scenario) ? declare_usnic_timing : declare_timing)(keys, scenario.sim);
+}
+
+void declare_switch_keys(Settings& keys, Scenario& scenario) {
+  (is_usnic(scenario) ? declare_usnic_switch : declare_switch)(keys, scenario.sim);
+}
+
+void validate_nics(const Scenario& scenario) {
+  if (is_usnic(scenario)) validate(scenario.usnic, scenario.nodes);
+  if (scenario.emulates_hfi() && scenario.nodes_per_nic() > 1) {
+    throw InputError(fmt::format(
+        "nic.nodes_per_nic = {}: {} on the usNIC needs a software HFI, and so a NIC, for each node",
+        scenario.nodes_per_nic(), scenario.protocol().name));
+  }
+  if (!scenario.has_hfi()) return refuse_hfi_faults(scenario);
+  validate(scenario.hfi, scenario.nodes);
+}
+
+std::uint64_t nic_bytes_per_node(const Scenario& scenario) {
+  return (is_usnic(scenario) ? mapped_bytes(scenario.usnic) : 0) +
+         (scenario.has_hfi() ? mapped_bytes(scenario.hfi) : 0);
+}
+
+NamedValues zero_nic_counters(const Scenario& scenario) {
+  NamedValues counters = is_usnic(scenario) ? SimCluster::zero_nic_counters(scenario.usnic)
+                                            : SimCluster::zero_nic_counters(scenario.hfi);
+  if (scenario.emulates_hfi()) add_missing(counters, SoftHfi::zero_counters(scenario.hfi));
+  if (scenario.has_hfi() && scenario.protocol().driver == DriverKind::kDatagrams) {
+    add_missing(counters, zero_eager_datagram_counters());
+  }
+  return counters;
+}
+
+}  // namespace hfisim
