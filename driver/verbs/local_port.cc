@@ -35,10 +35,11 @@ Network network_of(const ibv_gid_entry& entry) {
 }
 
 /// Lower is better. Index 0 of a RoCE port is link-local, and often has no route.
-std::tuple<bool, bool, bool> rank(const ibv_gid_entry& entry) {
-  if (entry.gid_type == IBV_GID_TYPE_IB) return {};
+std::tuple<bool, bool, bool, std::uint32_t> rank(const ibv_gid_entry& entry) {
+  if (entry.gid_type == IBV_GID_TYPE_IB) return {false, false, false, entry.gid_index};
   const Gid gid = Gid::of(entry.gid);
-  return {entry.gid_type != IBV_GID_TYPE_ROCE_V2, gid.is_link_local(), !gid.is_ipv4()};
+  return {entry.gid_type != IBV_GID_TYPE_ROCE_V2, gid.is_link_local(), !gid.is_ipv4(),
+          entry.gid_index};
 }
 
 std::string listed(const std::vector<ibv_gid_entry>& table) {
@@ -146,7 +147,7 @@ void LocalPort::choose_gid(std::optional<std::uint32_t> index) {
   const std::vector<ibv_gid_entry> table = gid_table();
   std::vector<ibv_gid_entry> candidates = table;
   if (index) std::erase_if(candidates, [&](const auto& gid) { return gid.gid_index != *index; });
-  std::ranges::stable_sort(candidates, {}, rank);
+  std::ranges::sort(candidates, {}, rank);
 
   std::string cause;
   for (const ibv_gid_entry& candidate : candidates) {

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::uint32_t kCacheLineBytes = 64;
 constexpr int kCompletionBatch = 16;
+constexpr unsigned kLocalWrite = IBV_ACCESS_LOCAL_WRITE;
 
 /// Marks a receive's work request id, whose rest is the buffer. A send's id is its number. A failed
 /// completion has no valid opcode to tell them apart.
@@ -32,9 +33,8 @@ QueuePair::QueuePair(const LocalPort& port)
       // Whatever the link can carry fits, since a datagram that did not would stop the queue pair.
       buffer_bytes_(round_up(kGrhBytes + port.active_mtu_bytes(), kCacheLineBytes)),
       memory_((kSendBuffers + kReceiveBuffers) * buffer_bytes_),
-      region_(own_locked(
-          ibv_reg_mr(port.domain(), memory_.data(), memory_.size(), IBV_ACCESS_LOCAL_WRITE),
-          "ibv_reg_mr")),
+      region_(own_locked(ibv_reg_mr(port.domain(), memory_.data(), memory_.size(), kLocalWrite),
+                         "ibv_reg_mr")),
       channel_(own(ibv_create_comp_channel(port.context()), "ibv_create_comp_channel")),
       completions_(own_locked(
           ibv_create_cq(port.context(), kSendBuffers + kReceiveBuffers, nullptr, channel_.get(), 0),
