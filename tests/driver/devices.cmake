@@ -25,3 +25,8 @@ add_test(NAME driver_guest_test COMMAND ${PROJECT_SOURCE_DIR}/scripts/softroce
 add_test(NAME softroce_test COMMAND ${CMAKE_CURRENT_LIST_DIR}/verbs/softroce_test.sh
                                     $<TARGET_FILE:driver_guest_test>)
 set_tests_properties(driver_guest_test softroce_test PROPERTIES TIMEOUT 600)
+
+add_executable(nic_pingpong EXCLUDE_FROM_ALL bench/nic_pingpong.cc)
+target_compile_options(nic_pingpong PRIVATE ${HFISIM_WARNINGS})
+target_link_libraries(nic_pingpong PRIVATE hfisim::host_psm hfisim::driver_soft hfisim::driver_udp
+                                           hfisim::driver_verbs)
