@@ -113,21 +113,21 @@ void stop_endless_loop() {
 
 }  // namespace hfisim::adapter
 
-void vl_finish(const char* file, int line, const char* /*scope*/) {
-  hfisim::adapter::stop(file, line, "$finish was called");
+void vl_finish(const char* filename, int linenum, const char* /*hier*/) {
+  hfisim::adapter::stop(filename, linenum, "$finish was called");
 }
 
-void vl_stop(const char* file, int line, const char* /*scope*/) {
+void vl_stop(const char* filename, int linenum, const char* /*hier*/) {
   std::string error = std::exchange(hfisim::adapter::pending_error, {});
-  if (error.empty()) hfisim::adapter::stop(file, line, "$stop was called");
+  if (error.empty()) hfisim::adapter::stop(filename, linenum, "$stop was called");
   error.erase(error.find_last_not_of(" \n") + 1);
   hfisim::adapter::stop(nullptr, 0, error);
 }
 
-void vl_fatal(const char* file, int line, const char* /*scope*/, const char* message) {
-  const std::string cause = message;
+void vl_fatal(const char* filename, int linenum, const char* /*hier*/, const char* msg) {
+  const std::string cause = msg;
   const bool is_loop = cause.find("converge") != std::string::npos;
-  hfisim::adapter::stop(file, line,
+  hfisim::adapter::stop(filename, linenum,
                         is_loop ? "a combinational loop does not settle: " + cause : cause);
 }
 

@@ -26,7 +26,7 @@ FAULTS = {
     "valid_falls": "broken handshake: rsp_valid_o fell",
     "valid_waits_for_ready": "has hung.* rsp_valid_o has not given its output",
     "data_changes": "broken handshake: the data changed while dma_valid_o waited",
-    "never_retires": r"has hung.* packet 1 .* has not retired|belongs to no packet|access \d+ \(",
+    "never_retires": r"has hung.* packet 1 .* has not retired",
     "never_ready": "has hung.* hdr_ready_o stays low",
     "never_idle": "has hung.* idle_o stays low",
     "always_idle": r"idle_o is high, but access 1 \(read of RcvOptions\) has not retired",
