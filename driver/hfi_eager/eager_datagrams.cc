@@ -117,10 +117,10 @@ class EagerDatagrams final : public DatagramDriver {
   }
 
   // A context is not told whether its payloads share eager buffers, so each counts as taking one.
-  // The ring keeps one buffer spare, and the host holds the one that it read last. The header
-  // queue has at least 64 entries, and at most a quarter of them are read but not yet given back.
+  // The ring keeps one spare, one is lent to the caller, and the one before that is freed with it.
+  // Up to a quarter of the header queue has been read but not yet given back.
   [[nodiscard]] std::size_t receive_capacity() const override {
-    return std::min(hfi_.info().eager_buffers - 2, hfi_.info().header_queue_entries / 4 * 3 - 1);
+    return std::min(hfi_.info().eager_buffers - 3, hfi_.info().header_queue_entries / 4 * 3 - 1);
   }
 
   [[nodiscard]] std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,
