@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <string_view>
 
 #include <fmt/core.h>
 
@@ -88,6 +89,11 @@ std::optional<std::string> GuardedBuffer::find_stray_write(std::size_t length_by
   if (stray == nullptr) return std::nullopt;
   return fmt::format("{:#04x} was written {:+} bytes from the buffer's start", *stray,
                      stray - const_segments_.front().data());
+}
+
+std::size_t GuardedBuffer::fingerprint() const {
+  return std::hash<std::string_view>{}(
+      {reinterpret_cast<const char*>(guarded_.data()), guarded_.size()});
 }
 
 }  // namespace hfisim

@@ -31,6 +31,8 @@ class GuardedBuffer {
                                                            std::size_t length_bytes) const;
   /// Describes the first byte that is not poison, among the guards and all but the leading bytes.
   [[nodiscard]] std::optional<std::string> find_stray_write(std::size_t length_bytes) const;
+  /// A hash of the segments and their guards.
+  [[nodiscard]] std::size_t fingerprint() const;
 
  private:
   struct Free {

@@ -132,8 +132,8 @@ void Scoreboard::finish_receive(Posted& receive, const Completion& completion) {
   if (stream.is_exclusive) {
     judge_receive(receive.message, receive.message, completion, std::move(receive.buffer));
   } else {
-    shared_receives_[receive.shared_position] = {receive.message, completion,
-                                                 std::move(receive.buffer)};
+    shared_receives_[receive.shared_position] = {
+        receive.message, completion, receive.buffer->fingerprint(), std::move(receive.buffer)};
   }
 }
 
@@ -183,6 +183,10 @@ void Scoreboard::judge_shared_receives() {
       continue;
     }
     if (has_open_receive[stream.dst] || !receive.buffer) continue;
+    if (receive.buffer->fingerprint() != receive.fingerprint) {
+      object("guard", stream, receive.message,
+             "its buffer changed after the receive had completed");
+    }
     const std::optional<MessageId> due = order.claim(stream, receive.completion->peer);
     if (!due) {
       object("matching", stream, receive.message,
@@ -194,6 +198,13 @@ void Scoreboard::judge_shared_receives() {
 }
 
 void Scoreboard::check_idle_buffers() const {
+  for (const Posted& open : slots_) {
+    if (open.id == 0 || open.is_send) continue;
+    const Stream& stream = streams_[open.message.stream];
+    if (const auto stray = open.buffer->find_stray_write(stream.recv_size_bytes())) {
+      object("guard", stream, open.message, fmt::format("{}, outside the buffer", *stray));
+    }
+  }
   for (std::size_t index = 0; index < streams_.size(); ++index) {
     for (const BufferPtr& buffer : receivers_[index].idle) {
       if (const auto stray = buffer->find_stray_write(0)) {

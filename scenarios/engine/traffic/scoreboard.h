@@ -37,7 +37,7 @@ class Scoreboard {
   /// What judge_shared_receives() needs to know of the senders, in the order that they posted. A
   /// run in several processes first gives each the lists of all.
   [[nodiscard]] std::vector<MessageId>& shared_sends() { return shared_sends_; }
-  /// Catches a write to a receive buffer after its completion.
+  /// Catches a write to a receive buffer after its completion, or around one that never completed.
   void check_idle_buffers() const;
 
   /// A node's unfinished operations, each to follow "node 3 waits for".
@@ -61,6 +61,7 @@ class Scoreboard {
   struct SharedReceive {
     MessageId message;
     std::optional<Completion> completion;
+    std::size_t fingerprint = 0;  ///< of the buffer, at the completion
     BufferPtr buffer;
   };
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include <gmock/gmock.h>
 
@@ -157,6 +158,26 @@ TEST_F(ScoreboardTest, SegmentOverrun) {
   const Completion completion = deliver(0, board->begin_send(0), receive);
   *std::to_address(receive.buffers[0].end()) = 0;
   EXPECT_THAT(finish(completion), StartsWith("guard:"));
+}
+
+TEST_F(ScoreboardTest, OverrunOfAReceiveThatNeverCompletes) {
+  plan({{.src = 0, .dst = 1, .size_bytes = 100, .status = Status::kUnreachable}});
+  const Bytes buffer = board->begin_receive(0).buffers[0];
+  buffer.back() = 0;
+  EXPECT_EQ(objection([&] { board->check_idle_buffers(); }), "none");
+  *std::to_address(buffer.end()) = 0;
+  EXPECT_THAT(objection([&] { board->check_idle_buffers(); }), StartsWith("guard:"));
+}
+
+TEST_F(ScoreboardTest, SharedReceiveCompletesBeforeItsLastByteLands) {
+  const TrafficEntry entry{.src = 0, .dst = 1, .size_bytes = 100, .tag = 7};
+  plan({entry, entry});
+  const Receive receive = board->begin_receive(0);
+  const Completion completion = deliver(0, board->begin_send(0), receive);
+  const std::uint8_t late = std::exchange(receive.buffers[0].back(), kPoison);
+  ASSERT_EQ(finish(completion), "none");
+  receive.buffers[0].back() = late;
+  EXPECT_THAT(objection([&] { board->judge_shared_receives(); }), StartsWith("guard:"));
 }
 
 class Wildcards : public ScoreboardTest {
