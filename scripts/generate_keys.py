@@ -85,7 +85,9 @@ def python_field(key: Key, shows_default: bool) -> str:
 def python_class(head: str, summary: str, keys: list[Key], constant: str = "") -> str:
     """A dataclass. Settings default to None, since their defaults can depend on the protocol."""
     fields = "".join(python_field(key, head.lower() not in SETTINGS) for key in keys)
-    return f'@dataclass(kw_only=True)\nclass {head}:\n    """{summary}"""\n\n{constant}{fields}\n'
+    # With slots, setting a mistyped field is an error instead of a key that no run sees.
+    decorator = "@dataclass(kw_only=True, slots=True)"
+    return f'{decorator}\nclass {head}:\n    """{summary}"""\n\n{constant}{fields}\n'
 
 
 def python_module(schema: list[Table]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import ClassVar
 FORMAT = 1
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class TopKeys:
     """The keys outside any table."""
 
@@ -27,7 +27,7 @@ class TopKeys:
     `timer_scale`."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Nic:
     """The NICs, as their kernel driver sets them up."""
 
@@ -85,7 +85,7 @@ class Nic:
     Default: the MTU."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Host:
     """The host stack."""
 
@@ -114,7 +114,7 @@ class Host:
     """rudp: The first sequence number of every connection, both ways. Default: `0`."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Switch:
     """The simulated switch."""
 
@@ -126,7 +126,7 @@ class Switch:
     Default: `"32KiB"`."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Timing:
     """The delays and rates of the simulation."""
 
@@ -186,7 +186,7 @@ class Timing:
     `"60ns"`."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Traffic:
     """Any traffic entry."""
 
@@ -225,21 +225,21 @@ class Traffic:
     message is longer than its buffer, else ok."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Message(Traffic):
     """Messages from `src` to `dst`."""
 
     op = "message"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class PingPong(Traffic):
     """Round trips from `src` to `dst` and back, one at a time."""
 
     op = "pingpong"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Fault:
     """Any fault rule."""
 
@@ -248,7 +248,7 @@ class Fault:
     """The run may pass even if this fault never fires."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class WireFault(Fault):
     """A rule that selects packets."""
 
@@ -282,14 +282,14 @@ class WireFault(Fault):
     """Fires on each selected packet with this probability."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Drop(WireFault):
     """Loses the packet."""
 
     do = "drop"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Delay(WireFault):
     """Holds the packet back, so that later ones overtake it."""
 
@@ -298,7 +298,7 @@ class Delay(WireFault):
     """How long the packet is held."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Duplicate(WireFault):
     """Sends a copy of the packet, as the other rules left it. No rule selects the copy."""
 
@@ -307,7 +307,7 @@ class Duplicate(WireFault):
     """How long after the packet its copy follows."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Corrupt(WireFault):
     """Changes one byte. A packet too short to have that byte is not selected."""
 
@@ -321,7 +321,7 @@ class Corrupt(WireFault):
     """Also repairs the CRCs, so that no NIC notices."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Truncate(WireFault):
     """Cuts the payload short, while the header still claims all of it."""
 
@@ -330,14 +330,14 @@ class Truncate(WireFault):
     """The payload bytes that are kept. A packet with no more is not selected."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Mark(WireFault):
     """Sets FECN."""
 
     do = "mark"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Flag(WireFault):
     """Causes the errors that these RHF flags report."""
 
@@ -346,7 +346,7 @@ class Flag(WireFault):
     """The errors. ICRC, ECC, DC and DCUN also change a byte of any payload."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Stall(Fault):
     """Stops one unit of a node for a while."""
 
@@ -361,7 +361,7 @@ class Stall(Fault):
     """What stops. A stalled host neither polls, posts nor runs timers; its NIC goes on."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class LinkDown(Fault):
     """Loses the packets on their way to or from a node's NIC. Its unsent ones wait."""
 
@@ -374,7 +374,7 @@ class LinkDown(Fault):
     """How long it lasts."""
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Inject(Fault):
     """Delivers a hand-made packet."""
 

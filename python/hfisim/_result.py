@@ -52,3 +52,7 @@ class Result:
     def passed(self) -> bool:
         """Whether the verdict is "pass". A skipped run has not passed."""
         return self.verdict == "pass"
+
+    def __bool__(self) -> bool:
+        """The same as `passed`, so that `assert hs.run(...)` can fail."""
+        return self.passed

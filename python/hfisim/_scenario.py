@@ -19,7 +19,7 @@ _fields_of: Callable[[type], tuple[dataclasses.Field[Any], ...]] = functools.cac
 )
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, slots=True)
 class Scenario(TopKeys):
     """What to run, what to break, and what must hold at the end.
 

@@ -132,6 +132,13 @@ def test_python_objects_are_checked_like_files(tmp_path):
     assert kept.read_text() == "precious"
 
 
+def test_setting_a_mistyped_field_is_an_error():
+    scenario = hs.load("tid/lost-nak")
+    for part in (scenario, scenario.nic, scenario.host, scenario.traffic[0], scenario.faults[0]):
+        with pytest.raises(AttributeError, match="fault"):
+            part.fault = [hs.Drop()]
+
+
 def test_any_text_and_the_largest_seed_survive_saving(tmp_path):
     scenario = hs.Scenario(
         description='"quoted" \\ \n[nic] \x07 \u2603',

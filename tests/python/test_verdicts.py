@@ -61,6 +61,11 @@ def test_a_packet_that_is_always_lost_trips_the_watchdog():
     assert "retries endlessly" in result.failure.message
 
 
+def test_a_result_is_true_only_if_it_passed():
+    assert transfer()
+    assert not transfer(hs.Drop())
+
+
 def test_data_that_arrives_but_is_never_acknowledged_is_no_pass():
     result = transfer(hs.Drop(opcode="ACK"), size=8)
     assert result.bytes_verified == 8
