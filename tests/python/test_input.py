@@ -90,6 +90,21 @@ def test_bad_input_names_its_cause(tmp_path, content, cause):
 
 
 @pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (TRAFFIC + "seed = 3", '"seed" belongs above the first table'),
+        (TRAFFIC + "[host]\nmtu = 4096", '"mtu" belongs in [nic] for hfi, or in [nic] for usnic'),
+        (DROP + 'by = "1us"', '"by" belongs with do = "delay", or with do = "duplicate"'),
+        (f'protocol = "rudp"\n{DROP}psn = 3', '"psn" belongs in a wire fault for psm'),
+    ],
+)
+def test_a_key_in_the_wrong_place_is_told_its_own(tmp_path, content, advice):
+    with pytest.raises(hs.InputError) as refusal:
+        load(tmp_path, content)
+    assert str(refusal.value).splitlines()[1] == advice
+
+
+@pytest.mark.parametrize(
     ("spelling", "size"),
     [
         ("65536", 65536),

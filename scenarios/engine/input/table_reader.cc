@@ -118,8 +118,9 @@ void read_table(const Table& table, const Settings& keys, std::string_view path,
   // First, since a mistyped key is the likeliest reason for a missing one.
   for (const Member& member : table) {
     if (std::ranges::find(names, member.key) == names.end()) {
-      throw InputError(fmt::format("{}: unknown key; {}", full_name(path, member.key),
-                                   suggest(member.key, names)));
+      throw UnknownKey(fmt::format("{}: unknown key; {}", full_name(path, member.key),
+                                   suggest(member.key, names)),
+                       member.key);
     }
   }
   peek_table(table, keys, path);

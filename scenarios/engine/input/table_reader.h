@@ -3,15 +3,27 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "hfisim/base/errors.h"
 #include "hfisim/base/settings.h"
 #include "hfisim/scenarios/engine/input/names.h"
 #include "hfisim/scenarios/engine/input/value.h"
 
 namespace hfisim {
 
+class UnknownKey : public InputError {
+ public:
+  UnknownKey(const std::string& message, std::string key)
+      : InputError(message), key_(std::move(key)) {}
+  [[nodiscard]] const std::string& key() const { return key_; }
+
+ private:
+  std::string key_;
+};
+
 /// `path` names the table in messages: "", "nic" or "fault[2]". The caller reads the keys in
-/// `nested` itself. Any other undeclared key is refused.
+/// `nested` itself. Any other undeclared key throws UnknownKey.
 void read_table(const Table& table, const Settings& keys, std::string_view path, Names nested = {});
 
 /// Reads the declared keys alone, for the key that decides which others a table has.

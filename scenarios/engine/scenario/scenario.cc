@@ -9,6 +9,7 @@
 #include "hfisim/scenarios/engine/input/table_reader.h"
 #include "hfisim/scenarios/engine/scenario/limits.h"
 #include "hfisim/scenarios/engine/scenario/nic_settings.h"
+#include "hfisim/scenarios/engine/scenario/schema.h"
 
 namespace hfisim {
 namespace {
@@ -127,31 +128,7 @@ void check_memory(const Scenario& scenario) {
   }
 }
 
-}  // namespace
-
-void declare_top_keys(Settings& keys, Scenario& scenario) {
-  std::vector<std::string_view> names;
-  for (const Registration& stack : protocols()) names.push_back(stack.protocol->name);
-  keys.count("format", scenario.format, "The version of the file format.")
-      .one_of({kScenarioFormat});
-  keys.text("description", scenario.description, "What the scenario shows, in one line.");
-  keys.choice("protocol", scenario.protocol_index, std::move(names), "The host stack.");
-  keys.count("nodes", scenario.stated_nodes, "How many nodes there are, numbered from 0.")
-      .range(2, limits::kNodes)
-      .defaults_to("as many as the traffic names");
-  keys.count("seed", scenario.seed, "Decides every random choice.");
-  keys.time("watchdog", scenario.watchdog,
-            "How long the nodes may go on sending packets without getting any further.")
-      .range(std::chrono::microseconds{1}, std::chrono::hours{1})
-      .defaults_to("60s times `timer_scale`");
-}
-
-void declare_host_keys(Settings& keys, Scenario& scenario) {
-  keys.ratio("timer_scale", scenario.timer_scale, "Multiplies every protocol timeout.")
-      .ratio_range(1e-5, 100);
-}
-
-Scenario read_scenario(const Table& table) {
+Scenario read_all_tables(const Table& table) {
   check_format(table);
   Scenario scenario;
   Settings top_keys;
@@ -193,6 +170,41 @@ Scenario read_scenario(const Table& table) {
                           {scenario.nodes, zero_nic_counters(scenario), protocol.zero_counters()});
   }
   return scenario;
+}
+
+}  // namespace
+
+void declare_top_keys(Settings& keys, Scenario& scenario) {
+  std::vector<std::string_view> names;
+  for (const Registration& stack : protocols()) names.push_back(stack.protocol->name);
+  keys.count("format", scenario.format, "The version of the file format.")
+      .one_of({kScenarioFormat});
+  keys.text("description", scenario.description, "What the scenario shows, in one line.");
+  keys.choice("protocol", scenario.protocol_index, std::move(names), "The host stack.");
+  keys.count("nodes", scenario.stated_nodes, "How many nodes there are, numbered from 0.")
+      .range(2, limits::kNodes)
+      .defaults_to("as many as the traffic names");
+  keys.count("seed", scenario.seed, "Decides every random choice.");
+  keys.time("watchdog", scenario.watchdog,
+            "How long the nodes may go on sending packets without getting any further.")
+      .range(std::chrono::microseconds{1}, std::chrono::hours{1})
+      .defaults_to("60s times `timer_scale`");
+}
+
+void declare_host_keys(Settings& keys, Scenario& scenario) {
+  keys.ratio("timer_scale", scenario.timer_scale, "Multiplies every protocol timeout.")
+      .ratio_range(1e-5, 100);
+}
+
+Scenario read_scenario(const Table& table) {
+  try {
+    return read_all_tables(table);
+  } catch (const UnknownKey& unknown) {
+    // The nearest name misleads when the key is right and its table, protocol or NIC is not.
+    const std::string homes = homes_of_key(unknown.key());
+    if (homes.empty()) throw;
+    throw InputError(fmt::format("{}\n\"{}\" belongs {}", unknown.what(), unknown.key(), homes));
+  }
 }
 
 }  // namespace hfisim

@@ -1,6 +1,9 @@
 #include "hfisim/scenarios/engine/scenario/schema.h"
 
+#include <algorithm>
 #include <array>
+
+#include <fmt/core.h>
 
 #include "hfisim/scenarios/engine/input/quantity.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
@@ -37,6 +40,15 @@ KeySchema describe(const Setting& key) {
   for (const SettingValue& value : key.initial) initial.push_back(as_written(value, key));
   if (!initial.empty()) schema.initial = key.is_list ? Value{initial} : initial.front();
   return schema;
+}
+
+std::string place_of(const TableSchema& table) {
+  if (table.kind == "top") return "above the first table";
+  if (table.kind == "traffic" || table.kind == "fault") return fmt::format("in [[{}]]", table.kind);
+  if (table.kind == "selection") return "in a wire fault for " + table.variant;
+  if (table.kind == "action") return fmt::format("with do = \"{}\"", table.variant);
+  return fmt::format("in [{}]{}{}", table.kind, table.variant.empty() ? "" : " for ",
+                     table.variant);
 }
 
 }  // namespace
@@ -91,6 +103,16 @@ std::vector<TableSchema> scenario_schema() {
   add("timing", "", [](Settings& /*keys*/) {});
   add_for_each_nic("timing", declare_timing_keys);
   return tables;
+}
+
+std::string homes_of_key(std::string_view name) {
+  std::vector<std::string> homes;
+  for (const TableSchema& table : scenario_schema()) {
+    if (std::ranges::find(table.keys, name, &KeySchema::name) != table.keys.end()) {
+      homes.push_back(place_of(table));
+    }
+  }
+  return join(homes, ", or ");
 }
 
 }  // namespace hfisim

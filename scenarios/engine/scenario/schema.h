@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "hfisim/scenarios/engine/input/value.h"
@@ -32,5 +33,8 @@ struct TableSchema {
 };
 
 [[nodiscard]] std::vector<TableSchema> scenario_schema();
+
+/// Where a key of this name can be written, such as "in [nic] for usnic". Empty if nowhere.
+[[nodiscard]] std::string homes_of_key(std::string_view name);
 
 }  // namespace hfisim
