@@ -78,6 +78,22 @@ def test_a_timeout_longer_than_the_watchdog_is_no_stall():
     assert result.time_ns > 2e9
 
 
+@pytest.mark.parametrize("protocol", ["psm", "rudp"])
+@pytest.mark.parametrize("watchdog", [None, "1s"])
+def test_waiting_for_a_late_receive_is_no_stall(protocol, watchdog):
+    traffic = [hs.Message(src=0, dst=1, size="64KiB", recv_at="100s")]
+    result = hs.run(hs.Scenario(protocol=protocol, watchdog=watchdog, traffic=traffic))
+    assert result.passed, result.failure
+
+
+def test_the_time_of_a_run_leaves_out_its_disconnection():
+    traffic = [hs.Message(src=0, dst=1, size=8, status="unreachable")]
+    faults = [hs.LinkDown(node=1, duration="1h")]
+    result = hs.run(hs.Scenario(protocol="rudp", traffic=traffic, faults=faults))
+    assert result.passed, result.failure
+    assert 60e9 < result.time_ns < 100e9
+
+
 def test_an_outage_of_seconds_is_outlasted():
     result = transfer(hs.LinkDown(node=1, at="20us", duration="10s"))
     assert result.passed, result.failure

@@ -74,7 +74,10 @@ void Node::finish_operation(const Completion& completion) {
   const Instant now = bench_.host_now(id_);
   const Scoreboard::Finished finished = ledger_.scoreboard.finish(id_, completion);
   traffic_.on_finished(finished);
-  ledger_.last_completion = std::max(ledger_.last_completion, now);
+  // Disconnecting ends the receives whose sender was unreachable, which is no part of the traffic.
+  if (handshake_ == Handshake::kConnect) {
+    ledger_.last_completion = std::max(ledger_.last_completion, now);
+  }
   for (const std::uint64_t word :
        {std::uint64_t{id_}, std::uint64_t{finished.message.stream}, finished.message.index,
         static_cast<std::uint64_t>(completion.status), completion.length_bytes,

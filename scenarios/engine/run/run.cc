@@ -29,6 +29,12 @@ Duration patience(const Scenario& scenario) {
   return scaled(kDefaultPatience, factor) + 2 * longest_hold;
 }
 
+Duration last_receive_posting(const Scenario& scenario) {
+  Duration last{0};
+  for (const Stream& stream : scenario.streams) last = std::max(last, stream.entry.recv_at);
+  return last;
+}
+
 void shorten(std::vector<std::string>& lines, std::size_t most) {
   if (lines.size() <= most) return;
   const std::size_t dropped = lines.size() - most;
@@ -106,6 +112,7 @@ bool Run::handshakes_done() const {
 
 void Run::start_traffic() {
   origin_ = ledger_.last_completion = bench_.now();
+  watchdog_.wait_until(*origin_ + last_receive_posting(scenario_));
   faults_.start(*origin_);
   for (auto& [id, node] : nodes_) node.traffic().start(*origin_);
   wake_all();

@@ -41,7 +41,8 @@ bool Watchdog::got_further() {
 void Watchdog::on_packet(Instant now) {
   retrying_ += std::min(now - std::exchange(last_packet_, now), patience_ / kLeastRetries);
   if (++packets_ % kLookEvery != 0 && retrying_ < next_look_) return;
-  const bool stuck = !got_further() && (retrying_ >= patience_ || packets_ >= most_packets_);
+  const bool stuck = !got_further() && (std::min(retrying_, now - last_posting_) >= patience_ ||
+                                        packets_ >= most_packets_);
   next_look_ = retrying_ + patience_ / kLooksPerPatience;
   if (stuck) {
     throw CheckFailure("watchdog",

@@ -17,6 +17,10 @@ class Watchdog {
   Watchdog(Duration patience, std::uint32_t nodes,
            std::function<std::optional<std::uint64_t>()> progress);
 
+  /// The patience starts no earlier than this, since a sender may have to retry until a receive is
+  /// posted. A fast retry loop is still caught.
+  void wait_until(Instant last_posting) { last_posting_ = last_posting; }
+
   /// Both throw CheckFailure("watchdog").
   void on_packet(Instant now);
   void on_host_step();
@@ -29,6 +33,7 @@ class Watchdog {
   std::uint64_t most_packets_;
   std::function<std::optional<std::uint64_t>()> progress_;
   std::optional<std::uint64_t> last_progress_;
+  Instant last_posting_;
   Instant last_packet_;
   Duration retrying_{0};
   Duration next_look_{0};

@@ -39,6 +39,12 @@ TEST_F(WatchdogTest, AnOutageExcusesRetries) {
   EXPECT_NO_THROW(send(1000, 1s));
 }
 
+TEST_F(WatchdogTest, ItsPatienceStartsAtTheLastPosting) {
+  watchdog.wait_until(now + 1000s);
+  EXPECT_NO_THROW(send(1059, 1s));
+  EXPECT_THROW(send(3, 1s), CheckFailure);
+}
+
 TEST_F(WatchdogTest, BarksAtAFastLoopLongBeforeItsPatience) {
   EXPECT_THROW(send(1'000'000, 1us), CheckFailure);
 }
