@@ -100,6 +100,21 @@ def test_a_stall_holds_up_only_what_uses_its_unit(node, unit, size, waits):
     assert result.time_ns < 6e6
 
 
+@pytest.mark.parametrize(
+    "keys", [{"nic": hs.Nic(sdma=False)}, {"protocol": "rudp", "nic": hs.Nic(kind="hfi")}]
+)
+def test_a_stall_of_sdma_is_refused_where_nothing_uses_it(keys):
+    traffic = [hs.Message(src=0, dst=1, size="1MiB")]
+    faults = [hs.Stall(node=0, unit="sdma", duration="1ms")]
+    with pytest.raises(hs.InputError, match=r"fault\[0\]: .* every packet goes by PIO"):
+        hs.run(hs.Scenario(traffic=traffic, faults=faults, **keys))
+
+
+def test_short_messages_find_their_large_buffers_posted():
+    result = run(size=8, recv_size="256KiB", count=200, outstanding=1)
+    assert result.counters["node1.host.rx_sysbuf_num"] == 0
+
+
 def test_posting_times_count_from_the_connection():
     assert 7e6 <= run(at="7ms", count=1).time_ns < 7.01e6
 

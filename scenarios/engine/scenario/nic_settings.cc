@@ -25,6 +25,22 @@ void refuse_hfi_faults(const Scenario& scenario) {
   }
 }
 
+void refuse_idle_sdma_stalls(const Scenario& scenario) {
+  const bool sends_datagrams = scenario.protocol().driver == DriverKind::kDatagrams;
+  if (scenario.hfi.sdma && !sends_datagrams) return;
+  for (std::size_t index = 0; const FaultRule& rule : scenario.faults) {
+    if (rule.action == Action::kStall && rule.unit == StallUnit::kSdma) {
+      throw InputError(fmt::format(
+          "fault[{}]: a stall of sdma would stop nothing, since {} every packet goes by PIO; set "
+          "unit = \"pio\"",
+          index,
+          sends_datagrams ? fmt::format("for {} on an HFI", scenario.protocol().name)
+                          : "with nic.sdma = false"));
+    }
+    ++index;
+  }
+}
+
 }  // namespace
 
 void declare_nic_kind(Settings& keys, Scenario& scenario) {
@@ -69,6 +85,7 @@ void validate_nics(const Scenario& scenario) {
   }
   if (!scenario.has_hfi()) return refuse_hfi_faults(scenario);
   validate(scenario.hfi, scenario.nodes);
+  refuse_idle_sdma_stalls(scenario);
 }
 
 std::uint64_t nic_bytes_per_node(const Scenario& scenario) {

@@ -68,9 +68,11 @@ std::uint64_t Stream::receive_horizon() const {
   if (!is_exclusive) return entry.count;
   // A send completes a little before its receive is collected, and a buffered one long before.
   const std::uint64_t in_flight = role == Role::kOneWay ? entry.outstanding : 1;
-  const std::uint64_t affordable =
-      kHorizonBytes / std::max<std::uint64_t>(recv_size_bytes(), kPageBytes);
-  return std::min(entry.count, std::max(2 * in_flight + 2, affordable));
+  // How far a sender gets ahead depends on its messages, however large their buffers are.
+  const std::uint64_t each_bytes =
+      role == Role::kOneWay ? std::min(entry.size_bytes, recv_size_bytes()) : recv_size_bytes();
+  const std::uint64_t ahead = kHorizonBytes / std::max<std::uint64_t>(each_bytes, kPageBytes);
+  return std::min(entry.count, std::max(2 * in_flight + 2, ahead));
 }
 
 double Stream::buffer_bytes() const {
