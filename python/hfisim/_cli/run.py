@@ -71,7 +71,9 @@ def run(
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
     ] = None,
-    trace: Annotated[Path | None, _option("DIR", "Write packets.pcapng here; with rtl, also waves.fst.")] = None,
+    trace: Annotated[
+        Path | None, _option("DIR", "Write packets.pcapng here; with rtl, also waves.fst.")
+    ] = None,
     rtl: Annotated[Path | None, _option("LIB", "rtl: yours, from `hfisim rtl build`.")] = None,
     device: Annotated[str | None, _option("NAME", "verbs: the RDMA device.")] = None,
     port: Annotated[int | None, _option("N", "verbs: its port.")] = None,
