@@ -23,8 +23,9 @@ constexpr std::size_t kMostPacketsForSilentPeer = 8192;
 constexpr Duration kLookAtPortAfter = 1ms;
 
 constexpr EventKind kLostDatagrams{
-    "lost_datagrams", "misses {0} datagrams from NIC {1}, and loses the packets in them"};
-constexpr EventKind kGivenUp{"peer_silent", "loses {0} packets for NIC {1}, which does not answer"};
+    "lost_datagrams", "misses {0} of NIC {1}'s datagrams, and loses the packets that were there"};
+constexpr EventKind kGivenUp{"peer_silent",
+                             "loses {0} of its packets for NIC {1}, which does not answer"};
 
 }  // namespace
 

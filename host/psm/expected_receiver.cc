@@ -8,13 +8,19 @@ namespace {
 // Fewer bytes might hold no aligned dword.
 constexpr std::size_t kSmallestMessageBytes = 8;
 constexpr Duration kRetryInterval = std::chrono::milliseconds{1};
+// In longest ACK timeouts. By then a live sender has probed, even for the longest block (ERR-2).
+constexpr std::uint32_t kSilenceTimeouts = 16;
+
+constexpr EventKind kSenderSilent{
+    "sender_silent", "has heard nothing from node {0}, whose window is open, and sends ERR_CHK"};
 
 }  // namespace
 
 ExpectedReceiver::ExpectedReceiver(SendPath& path)
     : path_(path),
       context_(path.context),
-      retry_timer_(context_.timers, [this] { grant_more(); }) {}
+      retry_timer_(context_.timers, [this] { grant_more(); }),
+      silence_timer_(context_.timers, [this] { check_silent_senders(); }) {}
 
 bool ExpectedReceiver::takes(std::size_t accepted_bytes) const {
   return context_.config.expected_tid && context_.driver.info().expected_entries > 0 &&
@@ -69,6 +75,7 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
   ReceiveWindow& window = *free_.back();
   free_.pop_back();
   window.open(request, grant, tidinfo);
+  if (!silence_timer_.armed()) watch_senders();
   request.granting.granted_bytes += grant.length_bytes;
   if (request.granting.granted_bytes == target.size()) request.granting.link.unlink();
 
@@ -88,6 +95,23 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
 void ExpectedReceiver::close(ReceiveWindow& window) {
   window.close();
   free_.push_back(&window);
+  if (open_windows() == 0) silence_timer_.cancel();
+}
+
+void ExpectedReceiver::watch_senders() {
+  silence_timer_.arm(context_.after(context_.config.max_ack_timeout, kSilenceTimeouts));
+}
+
+// ERR-10: a dead sender must not keep the tidflows and TIDs that all peers share.
+void ExpectedReceiver::check_silent_senders() {
+  for (const std::unique_ptr<ReceiveWindow>& window : windows_) {
+    if (window->request() == nullptr || window->heard_from_sender()) continue;
+    Peer& peer = *window->request()->peer();
+    if (peer.sending[kMessageFlow].check_peer()) {
+      context_.events.record(kSenderSilent, {peer.route.id()});
+    }
+  }
+  watch_senders();
 }
 
 void ExpectedReceiver::abandon(const Peer& peer) {

@@ -37,6 +37,8 @@ class ExpectedReceiver final : public BlockUser {
   /// False if there is no flow or no TID entry.
   bool grant_window(ReceiveRequest& request);
   void close(ReceiveWindow& window);
+  void watch_senders();
+  void check_silent_senders();
   /// Null unless that window is open, and the peer's if one is given (WK-21).
   [[nodiscard]] ReceiveWindow* find(Handle id, const Peer* peer) const;
   [[nodiscard]] ReceiveWindow* window_of(const Header& exptid, const Peer* peer) const;
@@ -50,6 +52,8 @@ class ExpectedReceiver final : public BlockUser {
   std::vector<std::uint32_t> tidinfo_;
   /// For entries that another process holds, whose release tells us nothing.
   Timer retry_timer_;
+  /// Runs while a window is open.
+  Timer silence_timer_;
 };
 
 }  // namespace hfisim::psm

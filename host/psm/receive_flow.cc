@@ -36,9 +36,9 @@ void ReceiveFlow::on_accepted(const Header& header) {
 }
 
 void ReceiveFlow::on_probe(const Header& header) {
-  ++heard_;
   const std::int64_t ahead = expected_.distance_to(header.get<bth::Psn>());
   if (ahead >= 0) {
+    ++heard_;
     owes_becn_ |= ahead > context_.config.ack_interval();
     owe_nak(kProbeFindsLoss, header.get<bth::Psn>());
     return;
@@ -49,6 +49,7 @@ void ReceiveFlow::on_probe(const Header& header) {
 }
 
 void ReceiveFlow::on_eager_overflow(const Header& header) {
+  ++heard_;
   if (nak_sent_ || expected_.distance_to(header.get<bth::Psn>()) < 0) return;
   ++context_.counters.congestion_pkts;
   owes_becn_ = true;

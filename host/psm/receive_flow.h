@@ -34,7 +34,8 @@ class ReceiveFlow final : public PacketSource {
   void reset();
 
   [[nodiscard]] std::uint32_t expected() const { return expected_.value(); }
-  /// Packets and probes, accepted or not.
+  /// Signs that the peer has packets to deliver: each one, accepted or not, and each probe that
+  /// finds one missing.
   [[nodiscard]] std::uint64_t heard() const { return heard_; }
 
  private:

@@ -45,6 +45,7 @@ void ReceiveWindow::open(ReceiveRequest& request, const Grant& grant,
   shadow_ = {};
   restarts_ = restarts_in_a_row_ = 0;
   saw_diversion_ = false;
+  heard_before_ = request.peer()->packets_heard;
   take_generation();
 }
 
@@ -133,6 +134,11 @@ void ReceiveWindow::on_probe(const Header& header) {
   } else {
     answer(Opcode::kAck, generation_);
   }
+}
+
+bool ReceiveWindow::heard_from_sender() {
+  const std::uint64_t heard = request_->peer()->packets_heard;
+  return std::exchange(heard_before_, heard) != heard;
 }
 
 // TID-20.

@@ -37,6 +37,8 @@ class ReceiveWindow final : public PacketSource {
   void on_payload_lost(const Header& header, bool intact);
   /// TID-25.
   void on_probe(const Header& header);
+  /// Whether any packet has come from the window's peer since the last call, or since open().
+  [[nodiscard]] bool heard_from_sender();
 
   /// Null while the flow is free.
   [[nodiscard]] ReceiveRequest* request() const { return request_; }
@@ -73,6 +75,7 @@ class ReceiveWindow final : public PacketSource {
   std::uint32_t restarts_ = 0;
   std::uint32_t restarts_in_a_row_ = 0;
   bool saw_diversion_ = false;
+  std::uint64_t heard_before_ = 0;
 
   Opcode owed_ = Opcode::kAck;
   std::uint32_t owed_generation_ = 0;

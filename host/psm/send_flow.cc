@@ -20,12 +20,19 @@ constexpr EventKind kGoesBack{"go_back",
 constexpr EventKind kBlockTrimmed{"dmaflow_trim",
                                   "gets node {3}'s NAK, trims {0} packets ({1} bytes) off the DMA "
                                   "block and resends from PSN {2}"};
+constexpr EventKind kBlockTrimmedByOne{
+    "dmaflow_trim",
+    "gets node {3}'s NAK, trims 1 packet ({1} bytes) off the DMA block and resends from PSN {2}"};
 constexpr EventKind kWindowRestarted{
     "tidflow_resend",
     "gets node {0}'s NAK on tidflow {1} and resends from sequence {2} in generation {3}"};
 constexpr EventKind kWindowTrimmed{
     "tidflow_trim",
     "gets the NAK, trims {0} packets ({1} bytes) off the window and resends from sequence {2} in "
+    "generation {3}"};
+constexpr EventKind kWindowTrimmedByOne{
+    "tidflow_trim",
+    "gets the NAK, trims 1 packet ({1} bytes) off the window and resends from sequence {2} in "
     "generation {3}"};
 
 }  // namespace
@@ -107,6 +114,13 @@ void SendFlow::watch_head() {
   }
 }
 
+// ERR-10.
+bool SendFlow::check_peer() {
+  if (!idle() || ack_timer_.armed()) return false;
+  on_timeout();
+  return true;
+}
+
 // ERR-3 and ERR-4.
 void SendFlow::on_timeout() {
   // A finished window answers no probe, and its completion may be far back in a busy flow (ERR-9).
@@ -114,15 +128,19 @@ void SendFlow::on_timeout() {
     window_->heard_before = window_->message_flow.heard();
     unanswered_probes_ = 0;
   }
-  if (unanswered_probes_ >= context_.config.retry_limit) {
+  const bool engine_is_behind = waits_for_dma();
+  if (unanswered_probes_ >= context_.config.retry_limit && !engine_is_behind) {
     context_.silent_peers.push_back(route_.slot());
     return;
   }
-  Block& head = *sent_.front();
-  head.timeout = std::min(2 * head.timeout, context_.config.max_ack_timeout);
-  head.deadline = context_.after(head.timeout);
-  watch_head();
-  if (path_.blocks.dma_reads(head)) {
+  if (Block* head = sent_.front()) {
+    head->timeout = std::min(2 * head->timeout, context_.config.max_ack_timeout);
+    head->deadline = context_.after(head->timeout);
+    watch_head();
+  } else {
+    ack_timer_.arm(context_.after(context_.config.max_ack_timeout));
+  }
+  if (engine_is_behind) {
     ++context_.counters.writev_compl_eagain;
     return;
   }
@@ -130,22 +148,29 @@ void SendFlow::on_timeout() {
   path_.transmitter.submit(*this, engine());
 }
 
+// The peer cannot answer for what has not left.
+bool SendFlow::waits_for_dma() {
+  if (probe_dma_ && !context_.driver.sdma_done(*probe_dma_)) return true;
+  return !sent_.empty() && path_.blocks.dma_reads(*sent_.front());
+}
+
 // It leaves by the flow's own engine, so that it cannot overtake the data that it asks about.
 bool SendFlow::send_probe() {
   Header probe = window_ ? route_.header(Opcode::kErrChkGen, kTidflowControl)
                          : route_.header(Opcode::kErrChk, engine_);
-  probe.set<bth::Psn>(wire_psn_at(sent_.back()->end_position() - 1)).set<kdeth::Intr>(1);
+  const std::uint64_t end = sent_.empty() ? acknowledged_ : sent_.back()->end_position();
+  probe.set<bth::Psn>(wire_psn_at(end - 1)).set<kdeth::Intr>(1);
   if (window_) {
     FirstDescriptor::set(probe, window_->rd);
     SecondDescriptor::set(probe, window_->sd);
   }
-  const bool sent =
-      engine_ == kDmaFlow
-          ? path_.transmitter
-                .send_dma({.header = probe, .fragment_bytes = route_.fragment_bytes(kDmaFlow)})
-                .has_value()
-          : path_.transmitter.send_pio(probe);
-  if (!sent) return false;
+  if (engine_ == kDmaFlow) {
+    probe_dma_ = path_.transmitter.send_dma(
+        {.header = probe, .fragment_bytes = route_.fragment_bytes(kDmaFlow)});
+    if (!probe_dma_) return false;
+  } else if (!path_.transmitter.send_pio(probe)) {
+    return false;
+  }
 
   owes_probe_ = false;
   ++unanswered_probes_;
@@ -168,6 +193,7 @@ std::optional<std::uint64_t> SendFlow::position_of(std::uint32_t value) const {
 
 void SendFlow::on_ack(std::uint32_t value) {
   unanswered_probes_ = 0;
+  if (sent_.empty()) watch_head();  // ends check_peer()
   on_piggybacked_ack(value);
 }
 
@@ -189,8 +215,10 @@ void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart) {
   while (Block* block = sent_.back()) pending_.push_front(block->link);
   watch_head();
   if (pending_.empty()) return;
-  ++context_.counters.nak_recv;
-  trim_head();
+  if (acknowledged_ < highest_sent_) {
+    ++context_.counters.nak_recv;
+    trim_head();
+  }
   path_.transmitter.submit(*this, engine());
 }
 
@@ -222,10 +250,12 @@ void SendFlow::trim_head() {
   const std::size_t bytes = bytes_before - head.payload.size();
   if (window_) {
     ++context_.counters.tidflow_nak_trim;
-    context_.events.record(kWindowTrimmed, {packets, bytes, psn, window_->generation});
+    context_.events.record(packets == 1 ? kWindowTrimmedByOne : kWindowTrimmed,
+                           {packets, bytes, psn, window_->generation});
   } else {
     ++context_.counters.dmaflow_nak_trim;
-    context_.events.record(kBlockTrimmed, {packets, bytes, psn, route_.id()});
+    context_.events.record(packets == 1 ? kBlockTrimmedByOne : kBlockTrimmed,
+                           {packets, bytes, psn, route_.id()});
   }
 }
 

@@ -35,6 +35,9 @@ class SendFlow final : public PacketSource {
   /// `restart` gives a tidflow its new generation.
   void on_nak(std::uint32_t value, std::uint32_t restart = 0);
 
+  /// Probes an idle flow until the peer answers or is given up. False if the flow is not idle or
+  /// probes already, either of which tells just as much.
+  bool check_peer();
   /// Lets go of every block, and returns to the first PSN.
   void reset();
 
@@ -53,6 +56,7 @@ class SendFlow final : public PacketSource {
   bool send_probe();
   void on_timeout();
   void watch_head();
+  [[nodiscard]] bool waits_for_dma();
 
   [[nodiscard]] std::optional<std::uint64_t> position_of(std::uint32_t value) const;
   void release_before(std::uint64_t position);
@@ -81,6 +85,7 @@ class SendFlow final : public PacketSource {
 
   Timer ack_timer_;
   bool owes_probe_ = false;
+  std::optional<SdmaTicket> probe_dma_;
   std::uint32_t unanswered_probes_ = 0;
 };
 

@@ -284,6 +284,51 @@ TEST(ExpectedTid, APeerThatIsStillTryingToCompleteAWindowIsNotGivenUp) {
   EXPECT_GT(rig[0].count("err_chk_gen_send"), 3U);
 }
 
+TEST(ExpectedTid, ASenderThatDiesWithEveryTidflowDoesNotStrandTheOthers) {
+  Rig rig({.host = {.window_bytes = 4 * kKiB}, .nodes = 3});
+  rig.tap = [](Transit& packet) { packet.lost = packet.from() == 0 && packet.is(Opcode::kExpTid); };
+  const Transfer& doomed = rig.post({.size = kMiB});
+  rig.run(1ms);
+  // Its last packet acknowledges every grant, so the receiver has nothing to probe for.
+  rig.post({.size = 1});
+  rig.run(1ms);
+  rig[0].stalled = true;
+  const Transfer& other = rig.post({.size = 100000, .src = 2});
+  rig.run(10s);
+  EXPECT_FALSE(other.receive);
+  EXPECT_THAT(rig.sent(Opcode::kErrChk), IsEmpty());
+  rig.run();
+  ASSERT_TRUE(doomed.receive);
+  EXPECT_EQ(doomed.receive->status, Status::kUnreachable);
+  EXPECT_TRUE(other.arrived());
+  EXPECT_EQ(rig[1].port.tids_in_use(), 0U);
+}
+
+TEST(ExpectedTid, ASilentSenderThatAnswersKeepsItsWindow) {
+  Rig rig({.host = {.retry_limit = 2}});
+  rig[0].port.sdma_stalled = true;
+  rig.post({.size = 100000});
+  rig.run(65s);
+  EXPECT_EQ(rig[1].story.size(), 3U) << "it asks at every other look, and stops when answered";
+  EXPECT_EQ(rig.sent(Opcode::kErrChk).size(), 1 + 3U) << "the first is for the grant";
+  rig[0].port.sdma_stalled = false;
+  rig.run();
+  EXPECT_TRUE(rig.finished());
+}
+
+TEST(ExpectedTid, BothEndsGiveUpAWindowWhoseEnginesPacketsAllVanish) {
+  Rig rig;
+  rig.tap = [](Transit& packet) {
+    packet.lost = packet.is(Opcode::kExpTid) || packet.is(Opcode::kErrChkGen);
+  };
+  const Transfer& transfer = rig.post({.size = 100000});
+  rig.run();
+  ASSERT_TRUE(transfer.send && transfer.receive);
+  EXPECT_EQ(transfer.send->status, Status::kUnreachable);
+  EXPECT_EQ(transfer.receive->status, Status::kUnreachable);
+  EXPECT_TRUE(rig.clean());
+}
+
 TEST(ExpectedTid, ADivertedPayloadLandsRightAtEveryAlignment) {
   Rig rig;
   rig.tap = [](Transit& packet) { packet.header.set<bth::Fecn>(packet.get<bth::Sequence>() == 2); };

@@ -233,5 +233,45 @@ TEST(GoBackN, AStalledEngineIsNotASilentPeer) {
   EXPECT_GT(rig[0].count("writev_compl_eagain"), 2U);
 }
 
+TEST(GoBackN, ProbesThatAStalledEngineHoldsAreNotUnanswered) {
+  for (const std::uint32_t retry_limit : {1, 3}) {
+    Rig rig({.host = {.retry_limit = retry_limit}});
+    rig.drop(Opcode::kAck, 1);
+    rig.post({.size = 40000});
+    rig.run(1ms);
+    rig[0].port.sdma_stalled = true;
+    rig.run(60s);
+    rig[0].port.sdma_stalled = false;
+    rig.run();
+    EXPECT_TRUE(rig.finished());
+    EXPECT_EQ(rig[0].count("err_chk_send"), 1U);
+  }
+}
+
+TEST(GoBackN, ANakThatMissesNothingIsNotCountedOrToldAsAResend) {
+  Rig rig({.host = {.flow_credits = 1}});
+  rig.tap = [](Transit& packet) {
+    if (packet.is(Opcode::kAck)) packet.header.set<bth::Opcode>(0xCA);
+  };
+  for (int count = 0; count < 3; ++count) rig.post({.size = 100});
+  rig.run();
+  EXPECT_TRUE(rig.finished());
+  EXPECT_EQ(rig.sent(Opcode::kShort).size(), 3U);
+  EXPECT_EQ(rig[0].count("nak_recv"), 0U);
+  EXPECT_THAT(rig[0].story, testing::IsEmpty());
+}
+
+TEST(GoBackN, TheStoryOfATrimCountsOnePacketInTheSingular) {
+  Rig rig;
+  rig.drop(Opcode::kEager, 2);
+  rig.post({.size = 40000});
+  rig.run();
+  rig.drop(Opcode::kExpTid, 2);
+  rig.post({.size = 100000});
+  rig.run();
+  const auto says_one = testing::HasSubstr("trims 1 packet (8192 bytes)");
+  EXPECT_THAT(rig[0].story, ElementsAre(says_one, says_one));
+}
+
 }  // namespace
 }  // namespace hfisim::psm
