@@ -5,11 +5,11 @@
 namespace hfisim {
 
 void ModelReceiveCore::submit(const Arrival& arrival, CoreClocks now) {
-  packets_.push_back({arrival, now + timing_.depth});
+  packets_.push({arrival, now + timing_.depth});
 }
 
 void ModelReceiveCore::submit(const RegisterAccess& access, CoreClocks now) {
-  accesses_.push_back({access, now + timing_.access});
+  accesses_.push({access, now + timing_.access});
 }
 
 std::optional<CoreClocks> ModelReceiveCore::advance(CoreClocks now, RetireSink& sink) {
@@ -25,7 +25,7 @@ std::optional<CoreClocks> ModelReceiveCore::advance(CoreClocks now, RetireSink& 
   }
 }
 
-std::optional<CoreClocks> ModelReceiveCore::packet_due() const {
+std::optional<CoreClocks> ModelReceiveCore::packet_due() {
   if (packets_.empty() || !next_slot_) return std::nullopt;
   return std::max(packets_.front().due, *next_slot_);
 }
@@ -38,15 +38,14 @@ void ModelReceiveCore::offer_packet(CoreClocks at, RetireSink& sink) {
     reported_stall_ = *stall;
     return;
   }
-  packets_.pop_front();
+  packets_.pop();
   next_slot_ = at + timing_.interval;
   reported_stall_.reset();
   sink.retire_packet(std::get<Delivery>(result));
 }
 
 void ModelReceiveCore::retire_access(RetireSink& sink) {
-  const auto [access, due] = accesses_.front();
-  accesses_.pop_front();
+  const auto [access, due] = accesses_.pop();
   if (!access.is_write) {
     sink.retire_access(logic_.read(access.address));
     return;

@@ -2,9 +2,9 @@
 // access takes effect whole, at the clock in which it retires.
 #pragma once
 
-#include <deque>
 #include <optional>
 
+#include "hfisim/model/logic/fifo.h"
 #include "hfisim/model/logic/receive/receive_logic.h"
 #include "hfisim/model/logic/receive_core.h"
 
@@ -36,14 +36,14 @@ class ModelReceiveCore : public ReceiveCore {
     CoreClocks due;
   };
 
-  [[nodiscard]] std::optional<CoreClocks> packet_due() const;
+  [[nodiscard]] std::optional<CoreClocks> packet_due();
   void offer_packet(CoreClocks at, RetireSink& sink);
   void retire_access(RetireSink& sink);
 
   ReceiveCoreTiming timing_;
   ReceiveLogic logic_;
-  std::deque<Timed<Arrival>> packets_;
-  std::deque<Timed<RegisterAccess>> accesses_;
+  Fifo<Timed<Arrival>> packets_;
+  Fifo<Timed<RegisterAccess>> accesses_;
   /// No packet retires before this. Nothing means not before a register write.
   std::optional<CoreClocks> next_slot_ = CoreClocks{0};
   /// What the sink last heard that the oldest packet waits for.
