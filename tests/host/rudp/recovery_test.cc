@@ -115,6 +115,7 @@ TEST_F(RudpSender, BacksOffAndThenFailsEveryOperationOfADeadPeer) {
   const Operation& parting = disconnect(0, 1);
   run();
   std::vector<Duration> times;
+  times.reserve(wire.size());
   for (const Sent& sent : wire) times.push_back(sent.at.time_since_epoch());
   EXPECT_EQ(times, (std::vector<Duration>{0ms, 0ms, 10ms, 10ms, 30ms, 70ms, 130ms, 190ms}));
   EXPECT_EQ(now, Instant{250ms});
