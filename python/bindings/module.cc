@@ -48,10 +48,9 @@ PYBIND11_MODULE(_native, module) {
   static const py::handle input_error = py::object(errors.attr("InputError")).release();
   static const py::handle unavailable =
       py::object(errors.attr("BackendUnavailableError")).release();
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
-      std::rethrow_exception(thrown);
+      std::rethrow_exception(std::move(thrown));
     } catch (const InputError& error) {
       py::set_error(input_error, error.what());
     } catch (const BackendUnavailable& error) {

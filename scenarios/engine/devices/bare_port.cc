@@ -126,7 +126,8 @@ class BarePort final : public PumpedNic, private DatagramDriver {
     for (; may_send() && !unsent_.empty() && outgoing_.size() < batch; worked = true) {
       PacketPtr frame = std::move(unsent_.front());
       unsent_.pop_front();
-      if ((frame = hooks_.tap->on_wire(std::move(frame), now))) insert(std::move(frame), {});
+      frame = hooks_.tap->on_wire(std::move(frame), now);
+      if (frame) insert(std::move(frame), {});
     }
     port_is_busy_ = false;
     for (std::size_t sent = 0; sent < batch && !outgoing_.empty(); ++sent, worked = true) {

@@ -74,7 +74,7 @@ class FaultInjector {
   void tell_wire_faults(std::span<const std::size_t> firing, ConstBytes packet, Route route);
   void hold(PacketPtr packet, Instant until);
   void keep(Appointment appointment, Instant now);
-  void inject(std::size_t rule);
+  void inject(std::size_t index);
   void set_outage(const FaultRule& rule, bool begins);
   void set_alarm();
 

@@ -74,7 +74,7 @@ std::string suggest(std::string_view typed, Names names) {
       nearest = name;
     }
   }
-  const std::string question = fmt::format("did you mean \"{}\"?", nearest);
+  std::string question = fmt::format("did you mean \"{}\"?", nearest);
   if (least < 0.4 || names.size() > kMostNamesListed) return question;
   return fmt::format("{} The choices are: {}", question, join(names));
 }

@@ -45,8 +45,7 @@ std::uint64_t read_quantity(const Value& value, const Setting& key) {
 }
 
 double read_ratio(const Value& value, const Setting& key) {
-  const std::string whole_text = number_text(value);
-  const std::string_view text = trimmed(whole_text);
+  const std::string text(trimmed(number_text(value)));
   const char* const end = text.data() + text.size();
   double ratio = 0;
   const auto [rest, error] = std::from_chars(text.data(), end, ratio);

@@ -52,7 +52,8 @@ void Watchdog::on_packet(Instant now) {
 }
 
 void Watchdog::on_host_step() {
-  if (++steps_ % kLookEvery != 0 || got_further() || steps_ < kMostSteps) return;
+  ++steps_;
+  if (steps_ % kLookEvery != 0 || got_further() || steps_ < kMostSteps) return;
   throw CheckFailure(
       "watchdog", fmt::format("the hosts spin: they woke {} times and made no progress", steps_));
 }

@@ -147,10 +147,11 @@ Scenario read_all_tables(const Table& table) {
     declare_host_keys(keys, scenario);
     scenario.stack->declare(keys);
   });
-  const auto traffic = read_entries(table, "traffic", [&](const Table& entry, auto path) {
-    return read_traffic_entry(entry, path, protocol);
-  });
-  scenario.faults = read_entries(table, "fault", [&](const Table& entry, auto path) {
+  const auto traffic =
+      read_entries(table, "traffic", [&](const Table& entry, std::string_view path) {
+        return read_traffic_entry(entry, path, protocol);
+      });
+  scenario.faults = read_entries(table, "fault", [&](const Table& entry, std::string_view path) {
     return read_fault_rule(entry, path, *protocol.decoder);
   });
   if (traffic.empty() &&
