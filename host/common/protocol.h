@@ -24,6 +24,9 @@ struct StackEnvironment {
   std::uint64_t seed = 0;
   /// Multiplies every protocol timeout.
   double timer_scale = 1.0;
+  /// Keeps asking a peer whether it is alive while an operation merely waits for it. An endpoint
+  /// that does so always has a deadline, and so can never be seen to have stalled.
+  bool watches_idle_peers = true;
 };
 
 /// Holds one scenario's [host] settings, and makes endpoints from them.

@@ -9,6 +9,10 @@
 
 namespace hfisim::psm {
 
+/// How long a peer may be silent, in longest ACK timeouts. By then a live sender has probed, even
+/// for the longest block (ERR-2).
+inline constexpr std::uint32_t kSilenceTimeouts = 16;
+
 struct Config {
   std::uint32_t initial_psn = 0;
   std::uint32_t window_bytes = 128 * kKiB;  ///< TID-3: whole pages

@@ -4,6 +4,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/host/psm/dispatcher.h"
+#include "hfisim/host/psm/peer_watch.h"
 
 namespace hfisim::psm {
 namespace {
@@ -19,7 +20,9 @@ class PsmEndpoint final : public Endpoint,
                           public PartingListener {
  public:
   PsmEndpoint(const Config& config, const StackEnvironment& node)
-      : context_(config, node), peers_(path_, *this, node.seed) {}
+      : context_(config, node), peers_(path_, *this, node.seed) {
+    if (node.watches_idle_peers) watch_.emplace(context_, sender_, receiver_);
+  }
 
   [[nodiscard]] EndpointAddress address() const override { return peers_.address(); }
 
@@ -80,6 +83,7 @@ class PsmEndpoint final : public Endpoint,
     // Last, since all of the above can free blocks and end sends.
     path_.blocks.progress();
     peers_.resume_disconnects();
+    if (watch_) watch_->update();
   }
 
   [[nodiscard]] std::optional<Completion> next_completion() override {
@@ -172,6 +176,7 @@ class PsmEndpoint final : public Endpoint,
   ExpectedReceiver expected_{path_};
   Receiver receiver_{path_, expected_};
   Dispatcher dispatcher_{context_, peers_, sender_, receiver_, expected_};
+  std::optional<PeerWatch> watch_;
   bool batch_was_full_ = false;
 };
 

@@ -8,8 +8,6 @@ namespace {
 // Fewer bytes might hold no aligned dword.
 constexpr std::size_t kSmallestMessageBytes = 8;
 constexpr Duration kRetryInterval = std::chrono::milliseconds{1};
-// In longest ACK timeouts. By then a live sender has probed, even for the longest block (ERR-2).
-constexpr std::uint32_t kSilenceTimeouts = 16;
 
 constexpr EventKind kSenderSilent{
     "sender_silent", "has heard nothing from node {0}, whose window is open, and sends ERR_CHK"};

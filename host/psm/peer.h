@@ -45,6 +45,7 @@ struct Peer {
   std::array<LinkedList<IncomingMessage>, kGoBackNFlows> unfinished;
   std::uint32_t open_sends = 0;
   std::uint64_t packets_heard = 0;
+  std::uint64_t heard_at_last_look = 0;  ///< ERR-11
 };
 
 /// What became of a sequenced packet's contents. Only an accepted packet uses up its PSN.

@@ -12,7 +12,8 @@ class Builder final : public StackBuilder {
  public:
   void declare(Settings& keys) override {
     keys.count("initial_psn", config_.initial_psn,
-               "The first PSN of both go-back-N flows, both ways. Tidflows always start at 0.")
+               "The first PSN of both go-back-N flows, both ways, cut to 24 bits without "
+               "`extended_psn`. Tidflows always start at 0.")
         .range(0, Psn::kExtendedMask);
     keys.bytes("window", config_.window_bytes,
                "The most bytes in one expected-TID grant or one SDMA request.")

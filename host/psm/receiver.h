@@ -30,6 +30,12 @@ class Receiver {
 
   [[nodiscard]] std::size_t requests() const { return requests_.in_use(); }
   [[nodiscard]] std::size_t messages() const { return messages_.in_use(); }
+  /// Those whose message a receive has matched.
+  void for_each_awaited_peer(const auto& visit) const {
+    requests_.for_each([&](const ReceiveRequest& request) {
+      if (!request.is_posted() && request.peer() != nullptr) visit(*request.peer());
+    });
+  }
   void list_awaited(std::vector<std::string>& lines) const;
 
  private:

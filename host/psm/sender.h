@@ -23,6 +23,9 @@ class Sender final : private WindowListener {
 
   [[nodiscard]] std::size_t requests() const { return requests_.in_use(); }
   [[nodiscard]] std::size_t windows() const { return windows_.in_use(); }
+  void for_each_awaited_peer(const auto& visit) const {
+    requests_.for_each([&](const SendRequest& request) { visit(request.peer()); });
+  }
   void list_awaited(std::vector<std::string>& lines) const;
 
  private:

@@ -24,7 +24,7 @@ class TopKeys:
     """Decides every random choice."""
     watchdog: str | None = None
     """How long the nodes may go on sending packets without getting any further. Default: 60s times
-    `timer_scale`."""
+    `timer_scale`, and at least 1s."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -92,8 +92,8 @@ class Host:
     timer_scale: float | None = None
     """Multiplies every protocol timeout. Default: `1.0`."""
     initial_psn: int | None = None
-    """psm: The first PSN of both go-back-N flows, both ways. Tidflows always start at 0. Default:
-    `0`."""
+    """psm: The first PSN of both go-back-N flows, both ways, cut to 24 bits without `extended_psn`.
+    Tidflows always start at 0. Default: `0`."""
     window: int | str | None = None
     """psm: The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`. rudp:
     Packets that a connection may have unacknowledged. Default: `256`."""

@@ -122,6 +122,29 @@ def test_a_dead_peer_fails_its_sends_in_bounded_time_and_spares_the_living(
     assert result.time_ns < 300e9
 
 
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("nic", NICS)
+@pytest.mark.parametrize("recv_at", ["0us", "1s"])
+def test_a_peer_that_dies_at_any_stage_of_a_send_fails_it(protocol, nic, recv_at):
+    for microseconds in (1, 2, 3, 4, 6, 10, 20, 50):
+        dying = hs.Scenario(
+            protocol=protocol,
+            nic=hs.Nic(kind=nic),
+            traffic=[message("1MiB", recv_at=recv_at, status="unreachable")],
+            faults=[hs.Drop(src=1, after=f"{microseconds}us")],
+        )
+        result = hs.run(dying)
+        assert result.passed, (microseconds, result.failure)
+        assert result.time_ns < 300e9
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_living_peer_may_post_its_receive_long_after_the_retry_limit(protocol):
+    traffic = [message("1MiB", recv_at="500s"), message(1000, dst=2, status="unreachable")]
+    result = hs.run(hs.Scenario(protocol=protocol, traffic=traffic, faults=[hs.Drop(dst=2)]))
+    assert result.passed, result.failure
+
+
 @everywhere
 @pytest.mark.parametrize(
     "fault",

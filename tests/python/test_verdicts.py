@@ -94,6 +94,12 @@ def test_the_time_of_a_run_leaves_out_its_disconnection():
     assert 60e9 < result.time_ns < 100e9
 
 
+def test_timers_far_shorter_than_a_round_trip_are_no_stall():
+    traffic = [hs.Message(src=0, dst=1, size="1MiB", count=2)]
+    result = hs.run(hs.Scenario(protocol="rudp", host=hs.Host(timer_scale=1e-5), traffic=traffic))
+    assert result.passed, result.failure
+
+
 def test_an_outage_of_seconds_is_outlasted():
     result = transfer(hs.LinkDown(node=1, at="20us", duration="10s"))
     assert result.passed, result.failure

@@ -13,6 +13,8 @@ namespace hfisim {
 namespace {
 
 constexpr Duration kDefaultPatience = std::chrono::seconds{60};
+// However short the timers, the queues of a slow link take this long to empty.
+constexpr Duration kLeastPatience = std::chrono::seconds{1};
 constexpr std::size_t kMostWaitsPerNode = 4;
 constexpr std::size_t kMostLines = 16;
 
@@ -26,7 +28,7 @@ Duration patience(const Scenario& scenario) {
   const double factor = scenario.timer_scale * (expects_unreachable(scenario) ? 100 : 1);
   Duration longest_hold{0};
   for (const FaultRule& rule : scenario.faults) longest_hold = std::max(longest_hold, rule.by);
-  return scaled(kDefaultPatience, factor) + 2 * longest_hold;
+  return std::max(scaled(kDefaultPatience, factor), kLeastPatience) + 2 * longest_hold;
 }
 
 Duration last_receive_posting(const Scenario& scenario) {
@@ -79,7 +81,9 @@ void Run::add_node(NodeId node) {
       .datagrams = nic.datagrams,
       .events = &tellers_.emplace_back(*this, Story::Subject::kNode, node),
       .seed = RandomStream(scenario_.seed, "stack", node).next(),
-      .timer_scale = scenario_.timer_scale};
+      .timer_scale = scenario_.timer_scale,
+      // In any other scenario a dead peer fails the run, which a stall reports far sooner.
+      .watches_idle_peers = expects_unreachable(scenario_)};
   nodes_.try_emplace(node, node, scenario_, scenario_.stack->build(environment), bench_, ledger_);
 }
 

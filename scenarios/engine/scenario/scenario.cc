@@ -189,7 +189,7 @@ void declare_top_keys(Settings& keys, Scenario& scenario) {
   keys.time("watchdog", scenario.watchdog,
             "How long the nodes may go on sending packets without getting any further.")
       .range(std::chrono::microseconds{1}, std::chrono::hours{1})
-      .defaults_to("60s times `timer_scale`");
+      .defaults_to("60s times `timer_scale`, and at least 1s");
 }
 
 void declare_host_keys(Settings& keys, Scenario& scenario) {

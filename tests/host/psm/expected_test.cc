@@ -305,7 +305,7 @@ TEST(ExpectedTid, ASenderThatDiesWithEveryTidflowDoesNotStrandTheOthers) {
 }
 
 TEST(ExpectedTid, ASilentSenderThatAnswersKeepsItsWindow) {
-  Rig rig({.host = {.retry_limit = 2}});
+  Rig rig({.host = {.retry_limit = 2}, .watches_idle_peers = false});  // ERR-10 alone
   rig[0].port.sdma_stalled = true;
   rig.post({.size = 100000});
   rig.run(65s);
@@ -314,6 +314,18 @@ TEST(ExpectedTid, ASilentSenderThatAnswersKeepsItsWindow) {
   rig[0].port.sdma_stalled = false;
   rig.run();
   EXPECT_TRUE(rig.finished());
+}
+
+TEST(PeerWatch, AReceiveThatWaitsForLongDataNoticesADeadSender) {
+  Rig rig({.host = {.expected_tid = false}});
+  rig.tap = [](Transit& packet) { packet.lost = packet.is(Opcode::kLongData); };
+  const Transfer& doomed = rig.post({.size = 100000});
+  rig.run(1s);
+  ASSERT_TRUE(rig[1].endpoint->inspect().drained()) << "its CTS is acknowledged";
+  rig.tap = [](Transit& packet) { packet.lost = true; };
+  rig.run();
+  ASSERT_TRUE(doomed.receive);
+  EXPECT_EQ(doomed.receive->status, Status::kUnreachable);
 }
 
 TEST(ExpectedTid, BothEndsGiveUpAWindowWhoseEnginesPacketsAllVanish) {

@@ -74,7 +74,10 @@ testing::AssertionResult Transfer::arrived() const {
 
 Node::Node(const RigConfig& setup, std::uint32_t number, std::function<void(Transit)> send)
     : port(setup.nic, number + 1, std::move(send)),
-      endpoint(make_endpoint(setup.host, {.hfi = &port, .events = this, .seed = number})) {}
+      endpoint(make_endpoint(setup.host, {.hfi = &port,
+                                          .events = this,
+                                          .seed = number,
+                                          .watches_idle_peers = setup.watches_idle_peers})) {}
 
 void Node::record(const EventKind& kind, const EventValues& values) {
   story.push_back(

@@ -21,6 +21,7 @@ struct RigConfig {
   Config host;
   std::uint32_t nodes = 2;
   bool connect = true;
+  bool watches_idle_peers = true;
 };
 
 struct Message {
