@@ -29,7 +29,7 @@ void refuse_idle_sdma_stalls(const Scenario& scenario) {
   const bool sends_datagrams = scenario.protocol().driver == DriverKind::kDatagrams;
   if (scenario.hfi.sdma && !sends_datagrams) return;
   for (std::size_t index = 0; const FaultRule& rule : scenario.faults) {
-    if (rule.action == Action::kStall && rule.unit == StallUnit::kSdma) {
+    if (rule.action == Action::kStall && rule.unit == StallUnit::kSdma && !rule.optional) {
       throw InputError(fmt::format(
           "fault[{}]: a stall of sdma would stop nothing, since {} every packet goes by PIO; set "
           "unit = \"pio\"",

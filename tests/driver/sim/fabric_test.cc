@@ -352,7 +352,9 @@ TEST(SimSettings, EveryTimingKeySaysWhereItsValueComesFromAndAcceptsItsDefault) 
   Settings keys;
   declare_timing(keys, config);
   for (const Setting& key : keys.all()) {
-    EXPECT_THAT(std::string(key.meaning), AnyOf(EndsWith(" Sourced."), EndsWith(" Assumed.")));
+    EXPECT_THAT(std::string(key.meaning),
+                AnyOf(EndsWith(" Sourced."), EndsWith(" Assumed."),
+                      EndsWith(" Measured on hfisim's RTL, not on the chip.")));
   }
   declare_switch(keys, config);
   for (const Setting& key : keys.all()) {

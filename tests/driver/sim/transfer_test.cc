@@ -158,9 +158,9 @@ TEST_F(Timing, ARegisterReadIsABusRoundTripBehindEarlierWrites) {
   load(0, [](Process& self) {
     HfiPort& port = self.host.port();
     EXPECT_EQ(port.read_register(reg::tidflow(3)), 0);
-    EXPECT_EQ(self.host.now(), Instant{CoreClocks{1 + 202 + 4 + 1 + 202}});
+    EXPECT_EQ(self.host.now(), Instant{CoreClocks{1 + 202 + 5 + 1 + 202}});
     port.write_register(reg::tidflow(3), 77);
-    EXPECT_EQ(self.host.now(), Instant{CoreClocks{410}});
+    EXPECT_EQ(self.host.now(), Instant{CoreClocks{411}});
     EXPECT_EQ(port.read_register(reg::tidflow(3)), 77);
   });
   cluster->run();
