@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -60,13 +61,14 @@ def wrapper():
 
 @pytest.fixture(scope="module")
 def faulty(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("faulty")
+    folder = tmp_path_factory.mktemp("faulty") / "with spaces"  # reports must still name the file
+    shutil.copytree(Path(__file__).parent.parent / "rtl_bridge", folder)
     (folder / "faulty.sv").write_text(wrapper())
     build(
         [*bundled_sources(), folder / "faulty.sv"],
         top="faulty",
         out=folder / "faulty.so",
-        include_folders=[Path(__file__).parent.parent / "rtl_bridge"],
+        include_folders=[folder],
         defines=["LATE=3"],
     )
     return folder / "faulty.so"

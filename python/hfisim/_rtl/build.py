@@ -42,19 +42,34 @@ def _surround(block: str, folder: Path) -> list[Path]:
     return [folder / source.name for source in ours]
 
 
+def _without_spaces(path: Path, scratch: Path) -> Path:
+    """Another way to the same place, since Verilator cuts the names that it reports at a space."""
+    if " " not in str(path):
+        return path
+    link = Path(tempfile.mkdtemp(dir=scratch), path.name.replace(" ", "_") or "folder")
+    if path.is_file() and " " not in path.name:
+        # Through its folder, where a file list looks for the files that it names.
+        link.symlink_to(path.parent.absolute())
+        return link.rename(link.with_name("folder")) / path.name
+    if path.suffix == ".f":
+        return path
+    link.symlink_to(path.absolute())
+    return link
+
+
 def _as_argument(path: Path) -> str:
     """A name that begins with - or + would be taken for an option."""
     return f"./{path}" if str(path)[0] in "-+" else str(path)
 
 
 def _verilator_arguments(
-    files: Sequence[Path], include_folders: Sequence[Path], defines: Sequence[str]
+    files: Sequence[Path], include_folders: Sequence[Path], defines: Sequence[str], scratch: Path
 ) -> list[str]:
     arguments = []
     for folder in include_folders:
         if not folder.is_dir():
             raise InputError(f"-I {folder}: no such folder")
-        arguments.append(f"-I{folder}")
+        arguments.append(f"-I{_without_spaces(folder, scratch)}")
     for define in defines:
         if not re.fullmatch(f"{_IDENTIFIER}(=.*)?", define):
             raise InputError(f"-D {define}: a define is NAME or NAME=VALUE")
@@ -62,7 +77,7 @@ def _verilator_arguments(
     for file in files:
         if not file.is_file():
             raise InputError(f"{file}: {'not a file' if file.exists() else 'no such file'}")
-        arguments += ["-F"] * (file.suffix == ".f") + [_as_argument(file)]
+        arguments += ["-F"] * (file.suffix == ".f") + [_as_argument(_without_spaces(file, scratch))]
     return arguments
 
 
@@ -102,9 +117,9 @@ def build(
     if not re.fullmatch(_IDENTIFIER, top):
         raise InputError(f"--top {top}: that is not the name of a module")
     try:
-        arguments = _verilator_arguments(files, include_folders, defines)
         _check_destination(out)
         with tempfile.TemporaryDirectory(prefix="hfisim-rtl-") as scratch:
+            arguments = _verilator_arguments(files, include_folders, defines, Path(scratch))
             tools = Toolchain(Path(scratch), coverage=coverage)
             verilated = Path(scratch, "top")
             warnings = tools.verilate(arguments, top, verilated)
