@@ -24,6 +24,7 @@ hfisim_part(driver/usnic USES hfisim::driver_api)
 hfisim_part(driver/hfi_eager USES hfisim::driver_api)
 hfisim_part(driver/sim USES hfisim::driver_kernel hfisim::driver_usnic hfisim::model_systemc)
 hfisim_part(driver/soft USES hfisim::driver_kernel)
+hfisim_part(driver/memory USES hfisim::driver_api)
 hfisim_part(driver/udp USES hfisim::driver_api)
 if(ibverbs_FOUND)
   hfisim_part(driver/verbs USES hfisim::driver_api PRIVATE PkgConfig::ibverbs)
@@ -32,10 +33,15 @@ add_subdirectory(rtl_bridge)
 hfisim_part(host/common USES hfisim::driver_api)
 hfisim_part(host/rudp USES hfisim::host_common)
 hfisim_part(host/psm USES hfisim::host_common)
+hfisim_part(host/rxd USES hfisim::host_common)
+hfisim_part(host/rxr USES hfisim::host_common)
+hfisim_part(host/ch3 USES hfisim::host_common PRIVATE hfisim::host_rudp)
+hfisim_part(scenarios/wire_check USES hfisim::base)
 hfisim_part(scenarios/engine
   USES hfisim::driver_sim hfisim::host_common
   PRIVATE hfisim::driver_hfi_eager hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge
-          hfisim::host_psm hfisim::host_rudp)
+          hfisim::driver_memory hfisim::host_psm hfisim::host_rudp hfisim::host_rxd hfisim::host_rxr
+          hfisim::host_ch3 hfisim::scenarios_wire_check)
 if(ibverbs_FOUND)
   target_link_libraries(hfisim_scenarios_engine PRIVATE hfisim::driver_verbs)
   set_source_files_properties(scenarios/engine/bench/device_ports.cc

@@ -88,7 +88,7 @@ int main() try {
   for (const std::uint32_t peer : {0, 1}) {
     Node& node = nodes[1 - peer];
     node.hfi.add_peer(peer, nodes[peer].port->address());
-    node.endpoint->connect(/*id=*/0, peer, nodes[peer].endpoint->address(), now());
+    node.endpoint->connect(/*id=*/0, peer, nodes[peer].endpoint->address_for(1 - peer), now());
   }
   complete(nodes);
 

@@ -14,7 +14,8 @@ std::uint32_t tidflow_register(std::uint32_t flow) {
 
 }  // namespace
 
-HfiDriver::HfiDriver(HfiPort& port) : port_(port), queue_(port), pio_(port), sdma_(port) {}
+HfiDriver::HfiDriver(HfiPort& port)
+    : port_(port), queue_(port), pio_(port), sdma_(port), tidflows_(port) {}
 
 const HfiContextInfo& HfiDriver::info() const { return port_.info(); }
 

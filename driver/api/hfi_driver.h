@@ -11,6 +11,7 @@
 #include "hfisim/driver/api/hfi_port.h"
 #include "hfisim/driver/api/pio_writer.h"
 #include "hfisim/driver/api/sdma_submitter.h"
+#include "hfisim/driver/api/tidflow_pool.h"
 
 namespace hfisim {
 
@@ -43,6 +44,7 @@ class HfiDriver {
   [[nodiscard]] TidUpdate register_pages(Bytes pages, std::span<std::uint32_t> tidinfo);
   void free_tids(std::span<const std::uint32_t> tidinfo);
 
+  [[nodiscard]] TidflowPool& tidflows() { return tidflows_; }
   [[nodiscard]] std::uint64_t read_tidflow(std::uint32_t flow);
   void write_tidflow(std::uint32_t flow, std::uint64_t entry);
 
@@ -51,6 +53,7 @@ class HfiDriver {
   HeaderQueueReader queue_;
   PioWriter pio_;
   SdmaSubmitter sdma_;
+  TidflowPool tidflows_;
 };
 
 }  // namespace hfisim

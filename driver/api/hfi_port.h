@@ -16,6 +16,7 @@ struct HfiContextInfo {
   std::uint32_t lid = 0;
   std::uint32_t context = 0;
   std::uint32_t subcontext = 0;
+  std::uint32_t subcontexts = 1;  ///< the processes that share the context
   std::uint64_t subnet_prefix = 0xFE80'0000'0000'0000;
   std::uint32_t job_key = 0;
   std::uint32_t pkey = bth::kDefaultPKey;

@@ -84,7 +84,8 @@ class SimCluster::Impl final : private WireTap {
         alarm("alarm", [this] { hooks.on_alarm(now()); }) {
     ensure(node_count != 0 && hooks.packets != nullptr, "a cluster has nodes and a packet pool");
     for (std::uint32_t number = 0; number < events.size(); ++number) {
-      servers.push_back({.nic = make_server(nic, {number, sim, hooks, *events[number]})});
+      const ServerSite site{number, sim, hooks, *events[number]};
+      servers.push_back({hooks.make_server ? hooks.make_server(site) : make_server(nic, site)});
       servers.back().nic->link().bind(fabric.port(number));
     }
     for (std::uint32_t node = 0; node < node_count; ++node) {

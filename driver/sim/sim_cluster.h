@@ -37,6 +37,9 @@ class SimHost {
   virtual void wake() = 0;
 };
 
+class SimServer;
+struct ServerSite;
+
 /// Everything here outlives the cluster.
 struct SimHooks {
   PacketPool* packets = nullptr;
@@ -47,6 +50,8 @@ struct SimHooks {
   std::function<void(Instant now)> on_alarm;
   /// Gives an HFI its receive core. Without it, each has the model's.
   std::function<std::unique_ptr<ReceiveCore>(std::uint32_t nic)> make_receive_core;
+  /// Builds a server in place of the usual one, for nodes that are no programs of this process.
+  std::function<std::unique_ptr<SimServer>(const ServerSite& site)> make_server;
 };
 
 /// SystemC's kernel is global, so a process has one cluster at a time, and may have any number in

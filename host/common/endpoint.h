@@ -26,7 +26,26 @@ using EndpointAddress = std::vector<std::uint8_t>;
 /// The application's own number for an operation, returned in its one completion.
 using OperationId = std::uint64_t;
 
-enum class Status { kOk, kTruncated, kCancelled, kUnreachable, kDenied, kRevoked };
+/// The id in the completion that the target of a write gets, if the write carries remote data.
+inline constexpr OperationId kRemoteWrite = std::numeric_limits<OperationId>::max();
+
+enum class Status {
+  kOk,
+  kTruncated,
+  kCancelled,
+  kUnreachable,
+  kDenied,  ///< the target refused a key, a range or a kind of access, and touched no memory
+  kRevoked,
+  kNotReady,  ///< the receive took a ready send that had come before it, and has no data
+  kMistyped,  ///< the message ends inside one of the receive's elements
+};
+
+/// Messages match only within one context of one communicator. Most protocols have only this one.
+struct Scope {
+  std::uint16_t communicator = 0;
+  std::uint8_t context = 0;
+  friend bool operator==(Scope, Scope) = default;
+};
 
 struct Completion {
   OperationId id = 0;
@@ -35,6 +54,7 @@ struct Completion {
   std::uint64_t tag = 0;            ///< the message's own
   std::uint64_t length_bytes = 0;   ///< sent, or stored in the receive's buffers
   std::uint64_t message_bytes = 0;  ///< the whole message, even if it was truncated
+  std::optional<std::uint64_t> remote_data;
 };
 
 /// The list of buffers is copied. The bytes belong to the stack until the completion.
@@ -42,12 +62,21 @@ struct Send {
   OperationId id = 0;
   PeerId peer = 0;
   std::span<const ConstBytes> buffers;
+  /// For the receiver's completion.
+  std::optional<std::uint64_t> remote_data;
+  Scope scope;
+  /// The caller will post nothing until this completes, so a stack may copy to complete it sooner.
+  bool blocking = false;
+  /// Cancelling::cancel_send() will follow. Until then the stack keeps the completion back.
+  bool will_cancel = false;
 };
 
 struct Receive {
   OperationId id = 0;
   PeerId peer = kAnyPeer;
   std::span<const Bytes> buffers;
+  Scope scope;
+  std::uint32_t element_bytes = 1;
 };
 
 /// Matches a message if (its tag ^ `tag`) & `mask` is 0.
@@ -59,6 +88,8 @@ struct TagFilter {
 enum class SendMode {
   kStandard,
   kSynchronous,  ///< completes only once a receive has matched it
+  kReady,        ///< the caller promises that the receive is posted
+  kBuffered,     ///< copied during the call; it has no completion
 };
 
 /// Optional: messages that are matched by tag.
@@ -86,6 +117,8 @@ class Inspection {
   /// What it still holds, each to follow "node 3 still holds": "2 TID entries". Empty once every
   /// operation has completed and the stack has drained.
   [[nodiscard]] virtual std::vector<std::string> held() const = 0;
+  /// What it has to say on closing, each to follow "node 3": "had 2 stray packets from LID 7".
+  [[nodiscard]] virtual std::vector<std::string> closing_report() const { return {}; }
   /// Writes into a hand-made packet whatever routes it from this endpoint to a connected peer and
   /// identifies its sender there. Fields beyond the packet's end are left out.
   virtual void address_packet(PeerId peer, Bytes packet) const = 0;
@@ -94,13 +127,19 @@ class Inspection {
   ~Inspection() = default;
 };
 
+class ActiveMessages;
+class Atomics;
+class Cancelling;
+class Communicators;
+class Probing;
+class RemoteMemory;
+
 class Endpoint {
  public:
   virtual ~Endpoint() = default;
 
-  [[nodiscard]] virtual EndpointAddress address() const = 0;
-  /// What that peer in particular must be given, where it is more than address().
-  [[nodiscard]] virtual EndpointAddress address_for(PeerId /*peer*/) const { return address(); }
+  /// What that peer must be given in order to connect.
+  [[nodiscard]] virtual EndpointAddress address_for(PeerId peer) const = 0;
   /// Both ends connect, in either order. Operations may name the peer once this has completed.
   virtual void connect(OperationId id, PeerId peer, ConstBytes address, Instant now) = 0;
   /// Completes once all that was sent is acknowledged and the peer has agreed, or as unreachable.
@@ -117,8 +156,14 @@ class Endpoint {
   [[nodiscard]] virtual Deadline deadline() const = 0;
 
   [[nodiscard]] virtual const Inspection& inspect() const = 0;
-  /// Null if the protocol has no tags.
+  // Each is null unless the protocol's Abilities call for it.
   [[nodiscard]] virtual TaggedMessages* tagged() { return nullptr; }
+  [[nodiscard]] virtual Probing* probing() { return nullptr; }
+  [[nodiscard]] virtual Cancelling* cancelling() { return nullptr; }
+  [[nodiscard]] virtual RemoteMemory* remote_memory() { return nullptr; }
+  [[nodiscard]] virtual Atomics* atomics() { return nullptr; }
+  [[nodiscard]] virtual ActiveMessages* active_messages() { return nullptr; }
+  [[nodiscard]] virtual Communicators* communicators() { return nullptr; }
 };
 
 }  // namespace hfisim

@@ -68,6 +68,11 @@ UnexpectedEntry* Matcher::find_message(const Selector& selector) {
   return oldest_in(unexpected_, key_of(selector));
 }
 
+const LinkedList<PostedEntry>* Matcher::receives_with(const Selector& selector) const {
+  const auto bucket = posted_.find(key_of(selector));
+  return bucket == posted_.end() ? nullptr : &bucket->second;
+}
+
 void Matcher::add(PostedEntry& receive) {
   const Pattern pattern = pattern_of(receive.selector_);
   auto posted = std::ranges::find(posted_patterns_, pattern, &PostedPattern::pattern);

@@ -69,6 +69,10 @@ class Matcher {
   /// The oldest that fits, left in its queue, or null.
   [[nodiscard]] PostedEntry* find_receive(Envelope envelope) const;
   [[nodiscard]] UnexpectedEntry* find_message(const Selector& selector);
+  /// The receives that were posted with this very selector, oldest first. Null if there is none.
+  [[nodiscard]] const LinkedList<PostedEntry>* receives_with(const Selector& selector) const;
+  /// Oldest first. The one in hand may be removed.
+  [[nodiscard]] const LinkedList<UnexpectedEntry>& messages() const { return arrivals_; }
 
   void add(PostedEntry& receive);
   void add(UnexpectedEntry& message);

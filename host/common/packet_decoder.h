@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "hfisim/base/bytes.h"
 #include "hfisim/base/named_values.h"
@@ -23,6 +25,20 @@ struct SelectorInfo {
   std::string_view name;
   std::uint64_t max = 0;
   std::string_view meaning;
+  bool is_flag = false;  ///< written as true or false
+};
+
+/// Follows a run's packets, in the order sent, to tell which tagged message each one serves.
+class MessageTracker {
+ public:
+  struct Message {
+    std::uint64_t tag = 0;
+    bool goes_back = false;  ///< the packet goes from the message's receiver to its sender
+  };
+  virtual ~MessageTracker() = default;
+  /// Nothing for a packet that serves no one message. Its memory does not grow with a run's length.
+  virtual std::optional<Message> follow(std::uint32_t src, std::uint32_t dst,
+                                        ConstBytes packet) = 0;
 };
 
 class PacketDecoder {
@@ -47,6 +63,15 @@ class PacketDecoder {
   [[nodiscard]] virtual std::string summary(ConstBytes packet) const = 0;
   /// Every header field, in wire order.
   [[nodiscard]] virtual NamedValues fields(ConstBytes packet) const = 0;
+  /// The reverse of fields(): a packet of opcodes()[opcode], with the lengths and constants that
+  /// make it well formed unless `fields` says otherwise, and 0 elsewhere. Throws InputError for a
+  /// field that it lacks or a value that does not fit.
+  [[nodiscard]] virtual std::vector<std::uint8_t> build(std::size_t opcode,
+                                                        const NamedValues& fields,
+                                                        ConstBytes payload) const;
+
+  /// Null if the protocol's packets do not show their message's tag.
+  [[nodiscard]] virtual std::unique_ptr<MessageTracker> make_tracker() const { return nullptr; }
 };
 
 }  // namespace hfisim

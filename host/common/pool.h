@@ -31,10 +31,15 @@ class Pooled {
 template <class T>
 class Pool {
  public:
+  Pool() = default;
+  /// A count that starts near its wrap lets a short run cross it.
+  explicit Pool(std::uint32_t first_reuse) : first_reuse_(first_reuse) {}
+
   template <class... Arguments>
   T& make(Arguments&&... arguments) {
     if (free_.empty()) {
       slots_.push_back(std::make_unique<Slot>());
+      slots_.back()->reuse = first_reuse_;
       free_.push_back(static_cast<std::uint32_t>(slots_.size() - 1));
     }
     const std::uint32_t index = free_.back();
@@ -79,6 +84,7 @@ class Pool {
 
   std::vector<std::unique_ptr<Slot>> slots_;
   std::vector<std::uint32_t> free_;
+  std::uint32_t first_reuse_ = 0;
 };
 
 }  // namespace hfisim

@@ -24,7 +24,9 @@ class PsmEndpoint final : public Endpoint,
     if (node.watches_idle_peers) watch_.emplace(context_, sender_, receiver_);
   }
 
-  [[nodiscard]] EndpointAddress address() const override { return peers_.address(); }
+  [[nodiscard]] EndpointAddress address_for(PeerId /*peer*/) const override {
+    return peers_.address();
+  }
 
   void connect(OperationId id, PeerId peer, ConstBytes address, Instant now) override {
     begin_post(now);

@@ -46,8 +46,7 @@ const Protocol& protocol() {
   static const Protocol psm{
       .name = "psm",
       .max_message_bytes = kMaxMessageBytes,
-      .has_tags = true,
-      .has_synchronous_send = true,
+      .can = {.tags = true, .tag_masks = true, .synchronous_send = true},
       .decoder = &decoder(),
       .make_builder = []() -> std::unique_ptr<StackBuilder> { return std::make_unique<Builder>(); },
       .zero_counters = [] { return Counters{}.named(); },

@@ -22,11 +22,11 @@ class RudpEndpoint final : public Endpoint, public Inspection {
   RudpEndpoint(const Config& config, const StackEnvironment& node)
       : context_{config, *node.datagrams, *node.events, node.timer_scale} {}
 
-  [[nodiscard]] EndpointAddress address() const override { return context_.driver.address(); }
-
   [[nodiscard]] EndpointAddress address_for(PeerId peer) const override {
     check_peer_number(peer);
-    return ConnectionRecord{.peer_id = announced_id(peer), .datagram_address = address()}.encode();
+    return ConnectionRecord{.peer_id = announced_id(peer),
+                            .datagram_address = context_.driver.address()}
+        .encode();
   }
 
   void connect(OperationId id, PeerId peer, ConstBytes address, Instant now) override {

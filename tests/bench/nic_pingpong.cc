@@ -92,7 +92,8 @@ class Messages {
         received_(length_bytes) {
     for (std::size_t i = 0; i < length_bytes; ++i) sent_[i] = static_cast<std::uint8_t>(i % 251);
     hfi_.add_peer(side.peer(), side.exchange(port_->address()));
-    endpoint_->connect(kOther, side.peer(), side.exchange(endpoint_->address()), now());
+    endpoint_->connect(kOther, side.peer(), side.exchange(endpoint_->address_for(side.peer())),
+                       now());
     for (++others_pending_; others_pending_ > 0;) step();
   }
 

@@ -162,7 +162,7 @@ Scenario read_all_tables(const Table& table) {
   scenario.nodes = count_nodes(scenario, traffic);
   validate_nics(scenario);
   scenario.stack->validate();
-  scenario.streams = plan_streams(traffic, protocol.has_tags);
+  scenario.streams = plan_streams(traffic, protocol.can.tags);
   choose_peers(scenario);
   check_memory(scenario);
   if (const Value* expect = find(table, "expect")) {

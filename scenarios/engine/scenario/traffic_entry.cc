@@ -18,10 +18,10 @@ void check_supported(const TrafficEntry& entry, std::string_view path, const Pro
   const auto refuse = [&](std::string_view key, std::string_view lack) {
     throw InputError(fmt::format("{}.{}: {} has no {}", path, key, protocol.name, lack));
   };
-  if ((entry.tag || entry.recv_tag) && !protocol.has_tags) {
+  if ((entry.tag || entry.recv_tag) && !protocol.can.tags) {
     refuse(entry.tag ? "tag" : "recv_tag", "tags");
   }
-  if (entry.sync && !protocol.has_synchronous_send) refuse("sync", "synchronous send");
+  if (entry.sync && !protocol.can.synchronous_send) refuse("sync", "synchronous send");
   if (entry.size_bytes > protocol.max_message_bytes) {
     refuse("size", fmt::format("message longer than {} bytes", protocol.max_message_bytes));
   }

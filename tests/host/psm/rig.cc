@@ -118,7 +118,7 @@ OperationId Rig::add(Operation operation) {
 
 const std::optional<Completion>& Rig::connect(std::uint32_t node, std::uint32_t peer) {
   nodes_[node].endpoint->connect(add({&results_.emplace_back()}), peer,
-                                 nodes_[peer].endpoint->address(), now);
+                                 nodes_[peer].endpoint->address_for(node), now);
   collect(nodes_[node]);
   return results_.back();
 }
