@@ -1,5 +1,6 @@
 // Datagram ports for the endpoints of one host, joined by memory. They lose, repeat and reorder
-// nothing: a send to a full port is busy. No fault reaches them.
+// nothing: a send to a full port is busy. No fault reaches them. A hub and its ports belong to one
+// thread at a time.
 #pragma once
 
 #include <functional>
