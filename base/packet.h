@@ -10,6 +10,15 @@
 
 namespace hfisim {
 
+/// What the checkers and traces know of a packet. No NIC or host looks at it.
+struct Provenance {
+  std::uint64_t serial = 0;  ///< counts a run's packets from 1; 0 for one made by hand
+  std::uint32_t src = 0;     ///< nodes
+  std::uint32_t dst = 0;
+  bool damaged = false;   ///< in a way that its receiver notices
+  bool tampered = false;  ///< changed or made in a way that it may not
+};
+
 /// What travels with a packet without being among its bytes.
 struct Sideband {
   /// The sending NIC's number and send context.
@@ -21,6 +30,7 @@ struct Sideband {
   bool ended_bad = false;           ///< the receiver reports DcErr
   bool link_uncorrectable = false;  ///< the receiver reports DcUncErr
   bool ecc_error = false;           ///< the receiver reports EccErr
+  Provenance provenance;
 };
 
 /// Header and payload, without the link-level CRC.

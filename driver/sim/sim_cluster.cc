@@ -73,9 +73,9 @@ struct Server {
 class SimCluster::Impl final : private WireTap {
  public:
   template <class NicConfig>
-  Impl(std::uint32_t node_count, const NicConfig& nic, std::unique_ptr<LinkProtocol> network,
-       const SimConfig& sim_config, SimHooks sim_hooks)
-      : nodes_per_nic(nic.nodes_per_nic),
+  Impl(std::uint32_t node_count, const std::vector<NicConfig>& nics,
+       std::unique_ptr<LinkProtocol> network, const SimConfig& sim_config, SimHooks sim_hooks)
+      : nodes_per_nic(nics.at(0).nodes_per_nic),
         sim(sim_config),
         hooks(std::move(sim_hooks)),
         events(event_sinks(divide_up(node_count, nodes_per_nic))),
@@ -85,7 +85,8 @@ class SimCluster::Impl final : private WireTap {
     ensure(node_count != 0 && hooks.packets != nullptr, "a cluster has nodes and a packet pool");
     for (std::uint32_t number = 0; number < events.size(); ++number) {
       const ServerSite site{number, sim, hooks, *events[number]};
-      servers.push_back({hooks.make_server ? hooks.make_server(site) : make_server(nic, site)});
+      servers.push_back(
+          {hooks.make_server ? hooks.make_server(site) : make_server(nics.at(number), site)});
       servers.back().nic->link().bind(fabric.port(number));
     }
     for (std::uint32_t node = 0; node < node_count; ++node) {
@@ -126,16 +127,24 @@ class SimCluster::Impl final : private WireTap {
 };
 
 SimCluster::SimCluster(std::uint32_t nodes, const HfiConfig& nic, const SimConfig& sim,
-                       SimHooks hooks) {
-  validate(nic, nodes);
-  impl_ = std::make_unique<Impl>(nodes, nic, std::make_unique<OmniPath>(), sim, std::move(hooks));
-}
+                       SimHooks hooks)
+    : SimCluster(nodes, std::vector(nodes, nic), sim, std::move(hooks)) {}
 
 SimCluster::SimCluster(std::uint32_t nodes, const UsnicConfig& nic, const SimConfig& sim,
-                       SimHooks hooks) {
-  validate(nic, nodes);
+                       SimHooks hooks)
+    : SimCluster(nodes, std::vector(nodes, nic), sim, std::move(hooks)) {}
+
+SimCluster::SimCluster(std::uint32_t nodes, const std::vector<HfiConfig>& nics,
+                       const SimConfig& sim, SimHooks hooks) {
+  for (const HfiConfig& nic : nics) validate(nic, nodes);
+  impl_ = std::make_unique<Impl>(nodes, nics, std::make_unique<OmniPath>(), sim, std::move(hooks));
+}
+
+SimCluster::SimCluster(std::uint32_t nodes, const std::vector<UsnicConfig>& nics,
+                       const SimConfig& sim, SimHooks hooks) {
+  for (const UsnicConfig& nic : nics) validate(nic, nodes);
   impl_ =
-      std::make_unique<Impl>(nodes, nic, std::make_unique<EthernetLink>(), sim, std::move(hooks));
+      std::make_unique<Impl>(nodes, nics, std::make_unique<EthernetLink>(), sim, std::move(hooks));
 }
 
 // Here rather than in Impl, since the programs may use the cluster while they unwind.

@@ -61,6 +61,11 @@ class SimCluster {
  public:
   SimCluster(std::uint32_t nodes, const HfiConfig& nic, const SimConfig& sim, SimHooks hooks);
   SimCluster(std::uint32_t nodes, const UsnicConfig& nic, const SimConfig& sim, SimHooks hooks);
+  /// With settings for each NIC, which agree on nodes_per_nic.
+  SimCluster(std::uint32_t nodes, const std::vector<HfiConfig>& nics, const SimConfig& sim,
+             SimHooks hooks);
+  SimCluster(std::uint32_t nodes, const std::vector<UsnicConfig>& nics, const SimConfig& sim,
+             SimHooks hooks);
   /// Unwinds the programs that have not returned.
   ~SimCluster();
 

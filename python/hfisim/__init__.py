@@ -24,6 +24,9 @@ from hfisim._keys import (
     Message,
     Nic,
     PingPong,
+    Reset,
+    Restart,
+    Revoke,
     Stall,
     Switch,
     Timing,
@@ -31,7 +34,7 @@ from hfisim._keys import (
     Truncate,
 )
 from hfisim._load import load
-from hfisim._result import Failure, FaultReport, Result
+from hfisim._result import Failure, FaultReport, Recovery, Result
 from hfisim._run import run
 from hfisim._scenario import Scenario
 
@@ -53,7 +56,11 @@ __all__ = [
     "Message",
     "Nic",
     "PingPong",
+    "Recovery",
+    "Reset",
+    "Restart",
     "Result",
+    "Revoke",
     "Scenario",
     "Stall",
     "Switch",

@@ -393,8 +393,57 @@ class Inject(Fault):
     in."""
 
 
+@dataclass(kw_only=True, slots=True)
+class Reset(Fault):
+    """Halts a node's PIO send context. The packets in it are lost, and its host resets it."""
+
+    do = "reset"
+    node: int
+    """The node."""
+    at: str = "0us"
+    """When it happens, counted from when all nodes are connected."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Revoke(Fault):
+    """Has a node revoke a communicator."""
+
+    do = "revoke"
+    node: int
+    """The node."""
+    at: str = "0us"
+    """When it happens, counted from when all nodes are connected."""
+    communicator: int = 0
+    """The communicator."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Restart(Fault):
+    """Has a node close its endpoint and open a new one at the same address, without telling its peers. It waits until none of the node's operations is open."""
+
+    do = "restart"
+    node: int
+    """The node."""
+    at: str = "0us"
+    """When it happens, counted from when all nodes are connected."""
+
+
 TRAFFIC: dict[str, type[Traffic]] = {kind.op: kind for kind in (Message, PingPong)}
 FAULTS: dict[str, type[Fault]] = {
     kind.do: kind
-    for kind in (Drop, Delay, Duplicate, Corrupt, Truncate, Mark, Flag, Stall, LinkDown, Inject)
+    for kind in (
+        Drop,
+        Delay,
+        Duplicate,
+        Corrupt,
+        Truncate,
+        Mark,
+        Flag,
+        Stall,
+        LinkDown,
+        Inject,
+        Reset,
+        Revoke,
+        Restart,
+    )
 }

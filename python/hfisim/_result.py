@@ -21,6 +21,16 @@ class FaultReport:
     fired: int
 
 
+@dataclass(frozen=True)
+class Recovery:
+    """The longest that one rule's faults took to be noticed and to be made good."""
+
+    fault: int
+    """The rule's place in `faults`."""
+    detect_ns: int | None
+    recover_ns: int | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Result:
     """One run. The names are those of `hfisim run --json`, which has all but `story`."""
@@ -47,6 +57,8 @@ class Result:
     """The NIC functions that software did on this backend."""
     story: list[str] = field(repr=False)
     """What went wrong and how it recovered, for people to read. Its wording may change."""
+    recovery: list[Recovery] = field(default_factory=list, repr=False)
+    """From the wire checker, for each rule whose faults needed repair."""
 
     @property
     def passed(self) -> bool:

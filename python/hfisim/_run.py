@@ -5,7 +5,7 @@ from typing import Any
 from hfisim import _native
 from hfisim._backend import Backend, StrPath
 from hfisim._load import load
-from hfisim._result import Failure, FaultReport, Result
+from hfisim._result import Failure, FaultReport, Recovery, Result
 from hfisim._scenario import Scenario, to_table
 
 
@@ -36,10 +36,18 @@ def run(
 
 def run_table(name: str, table: dict[str, Any], options: dict[str, Any]) -> Result:
     """Run a scenario in the form that the engine takes."""
-    found = _native.run(table, options)
+    return to_result(name, table, options["backend"], _native.run(table, options))
+
+
+def _nanoseconds(found: dict[str, int], key: str) -> int | None:
+    return round(found[key], -3) // 1000 if key in found else None
+
+
+def to_result(name: str, table: dict[str, Any], backend: str, found: dict[str, Any]) -> Result:
+    """What the engine found, for the scenario in `table`."""
     return Result(
         scenario=name,
-        backend=options["backend"],
+        backend=backend,
         seed=found["seed"],
         verdict=found["verdict"],
         failure=Failure(**found["failure"]) if "failure" in found else None,
@@ -55,4 +63,10 @@ def run_table(name: str, table: dict[str, Any], options: dict[str, Any]) -> Resu
         counters=found["counters"],
         emulated=found["emulated"],
         story=[line["text"] for line in found["story"]],
+        recovery=[
+            Recovery(
+                times["fault"], _nanoseconds(times, "detect_ps"), _nanoseconds(times, "recover_ps")
+            )
+            for times in found["recovery"]
+        ],
     )

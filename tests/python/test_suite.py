@@ -20,7 +20,7 @@ def test_passes_with_any_seed(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_passes_on_the_rtl_unless_it_has_no_hfi(name):
     scenario = hs.load(name)
-    has_hfi = (scenario.nic.kind or {"psm": "hfi"}.get(scenario.protocol)) == "hfi"
+    has_hfi = (scenario.nic.kind or {"rudp": "usnic"}.get(scenario.protocol, "hfi")) == "hfi"
     result = hs.run(scenario, "rtl")
     assert result.verdict == ("pass" if has_hfi else "skip"), result.failure
 

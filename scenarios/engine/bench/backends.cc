@@ -20,12 +20,11 @@ double thread_cpu_seconds() {
 }
 
 bool is_simulated(const RunOptions& options) {
-  if (options.backend == "hfi1")
-    throw BackendUnavailable("this version of hfisim has no hfi1 backend");
   return options.backend == "model" || options.backend == "rtl";
 }
 
-/// The checks that need the figures of every node.
+}  // namespace
+
 void judge_totals(const Scenario& scenario, Result& result) {
   try {
     check_all_fired(scenario.faults, result.faults);
@@ -35,8 +34,6 @@ void judge_totals(const Scenario& scenario, Result& result) {
     result.failure = {failure.check(), failure.what()};
   }
 }
-
-}  // namespace
 
 std::string_view backend_name(std::string_view typed) {
   if (const auto index = find_name(typed, kBackends)) return kBackends.at(*index);

@@ -25,4 +25,7 @@ void check_options(const Scenario& scenario, const RunOptions& options);
 /// Throws InputError and BackendUnavailable.
 [[nodiscard]] Result run_scenario(const Scenario& scenario, const RunOptions& options);
 
+/// The checks that need the figures of every node: of faults and of [expect]. It fails the result.
+void judge_totals(const Scenario& scenario, Result& result);
+
 }  // namespace hfisim

@@ -33,6 +33,7 @@ std::string describe_verbs(const PortChoice& /*choice*/) { throw DriverError(kNo
 }  // namespace
 
 std::unique_ptr<DevicePort> open_device_port(const RunOptions& options) try {
+  if (options.backend == "hfi1") throw DriverError("this version of hfisim has no hfi1 backend");
   if (options.backend == "verbs") return open_verbs(options.port);
   return open_udp_port(
       {.bind_address = options.port.bind_address, .mtu_bytes = options.port.mtu_bytes});

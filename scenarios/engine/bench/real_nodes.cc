@@ -10,7 +10,8 @@
 namespace hfisim {
 
 RealNodes::RealNodes(const Scenario& scenario, const RunOptions& options)
-    : run_(scenario, *this, options.trace_folder),
+    : run_(scenario, *this,
+           {.trace_folder = options.trace_folder, .sees_all_nodes = !options.node}),
       devices_(scenario, [this](NodeId node) { wake(node); }) {
   for (NodeId node = 0; node < scenario.nodes; ++node) {
     if (options.node.value_or(node) != node) continue;

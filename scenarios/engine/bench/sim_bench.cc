@@ -16,7 +16,9 @@ constexpr std::uint64_t kWorkBetweenInterruptChecks = 1 << 13;
 class SimBench final : public Bench, private WireTap {
  public:
   SimBench(const Scenario& scenario, const RunOptions& options)
-      : scenario_(scenario), options_(options), run_(scenario, *this, options.trace_folder) {
+      : scenario_(scenario),
+        options_(options),
+        run_(scenario, *this, {.trace_folder = options.trace_folder}) {
     if (options.backend == "rtl") rtl_.emplace(options.rtl_library);
   }
 
@@ -62,10 +64,15 @@ class SimBench final : public Bench, private WireTap {
             return rtl_->make_core({.nic = nic, .seed = scenario_.seed, .waves_path = waves});
           };
     }
-    cluster_ =
-        scenario_.nic_kind == NicKind::kHfi
-            ? std::make_unique<SimCluster>(scenario_.nodes, scenario_.hfi, scenario_.sim, hooks)
-            : std::make_unique<SimCluster>(scenario_.nodes, scenario_.usnic, scenario_.sim, hooks);
+    const auto cluster_of = [&](auto NodeSettings::* device) {
+      std::vector<std::decay_t<decltype(scenario_.*device)>> nics;
+      for (std::uint32_t nic = 0; nic <= scenario_.nic_of(scenario_.nodes - 1); ++nic) {
+        nics.push_back(scenario_.of_nic(nic).*device);
+      }
+      return std::make_unique<SimCluster>(scenario_.nodes, nics, scenario_.sim, hooks);
+    };
+    cluster_ = scenario_.nic_kind == NicKind::kHfi ? cluster_of(&NodeSettings::hfi)
+                                                   : cluster_of(&NodeSettings::usnic);
     modelled_.emplace(scenario_, *cluster_);
   }
 

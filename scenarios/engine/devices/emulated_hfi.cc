@@ -11,7 +11,7 @@ class EmulatedHfi final : public PumpedNic {
   EmulatedHfi(const Scenario& scenario, std::uint32_t nic, DatagramDriver& port, SoftHooks hooks)
       : hfi_(nic,
              std::min(scenario.nodes_per_nic(), scenario.nodes - nic * scenario.nodes_per_nic()),
-             scenario.hfi, port, hooks) {}
+             scenario.of_nic(nic).hfi, port, hooks) {}
 
   Attachment attachment(std::uint32_t index) override { return {.hfi = &hfi_.port(index)}; }
   void add_peer_nic(std::uint32_t nic, ConstBytes address) override { hfi_.add_peer(nic, address); }

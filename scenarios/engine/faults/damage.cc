@@ -86,18 +86,22 @@ void Damage::before_crc(const FaultRule& rule, RandomStream& random) {
     bth::Fecn::set(packet_.bytes().data(), 1);
   } else if (rule.action == Action::kTruncate) {
     packet_.resize(std::min(packet_.size(), extent_.payload + rule.kept_bytes));
+    packet_.sideband.provenance.damaged = true;
   } else if (rule.action == Action::kFlag) {
     cause_length_errors(rule);
     cause_link_errors(rule, random);
+    packet_.sideband.provenance.damaged = true;
   } else if (rule.action == Action::kCorrupt && rule.undetected) {
     corrupt(rule, random);
     framing_.fill_checks(packet_.bytes());
+    packet_.sideband.provenance.tampered = true;
   }
 }
 
 void Damage::after_crc(const FaultRule& rule, RandomStream& random) {
   const bool corrupts = rule.action == Action::kCorrupt && !rule.undetected;
   if (!corrupts && !lists(rule, RhfError::kIcrc)) return;
+  packet_.sideband.provenance.damaged = true;
   std::optional<std::uint32_t>& crc = packet_.sideband.crc;
   if (!crc) crc = framing_.link_crc(packet_.bytes());
   if (corrupts) {

@@ -29,12 +29,13 @@ std::string describe_outage(const FaultRule& rule) {
 }  // namespace
 
 FaultInjector::FaultInjector(const Scenario& scenario, const Framing& framing, PacketPool& packets,
-                             FaultContext& context)
+                             FaultSite& site, FaultObserver& observer)
     : rules_(scenario.faults),
       decoder_(*scenario.protocol().decoder),
       framing_(framing),
       packets_(packets),
-      context_(context),
+      site_(site),
+      observer_(observer),
       matcher_(rules_, decoder_, scenario.seed),
       fired_(rules_.size()) {
   for (std::size_t index = 0; index < rules_.size(); ++index) {
@@ -48,9 +49,9 @@ void FaultInjector::start(Instant now) {
     const FaultRule& rule = rules_[index];
     if (selects_packets(rule.action)) continue;
     const bool injects = rule.action == Action::kInject;
-    if (!context_.runs_here(injects ? *rule.selection.src : rule.node)) continue;
-    agenda_.emplace(now + rule.at,
-                    Appointment{injects ? Step::kInject : Step::kBeginOutage, index});
+    if (!site_.runs_here(injects ? *rule.selection.src : rule.node)) continue;
+    const Step step = is_outage(rule.action) ? Step::kBeginOutage : Step::kStrike;
+    agenda_.emplace(now + rule.at, Appointment{injects ? Step::kInject : step, index});
     if (injects) ++packets_to_come_;
   }
   on_alarm(now);  // a stall at time 0 comes before any host acts
@@ -63,7 +64,9 @@ void FaultInjector::stop() {
 }
 
 void FaultInjector::cancel_outages() {
-  std::erase_if(agenda_, [](const auto& entry) { return entry.second.step == Step::kBeginOutage; });
+  std::erase_if(agenda_, [](const auto& entry) {
+    return entry.second.step == Step::kBeginOutage || entry.second.step == Step::kStrike;
+  });
   set_alarm();
 }
 
@@ -72,17 +75,21 @@ void FaultInjector::tell_wire_faults(std::span<const std::size_t> firing, ConstB
   const std::string summary = decoder_.summary(packet);
   for (const std::size_t index : firing) {
     ++fired_[index];
-    context_.tell_fault(
+    observer_.on_hit(index);
+    observer_.tell_fault(
         index, fmt::format("{} {} from node {} to node {}",
                            kVerbs.at(static_cast<std::size_t>(rules_[index].action)), summary,
                            route.src, route.dst));
   }
 }
 
-PacketPtr FaultInjector::on_wire(PacketPtr packet, Instant now) {
-  if (!matcher_.has_wire_rules()) return packet;
-  const Route route = framing_.route(*packet);
-  const Extent extent = extent_of(packet->bytes(), framing_, decoder_);
+PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Extent extent, Instant now) {
+  if (matcher_.has_wire_rules()) packet = apply_rules(std::move(packet), route, extent, now);
+  if (packet) observer_.on_passed(*packet);
+  return packet;
+}
+
+PacketPtr FaultInjector::apply_rules(PacketPtr packet, Route route, Extent extent, Instant now) {
   const std::span<const std::size_t> firing = matcher_.match(packet->bytes(), extent, route, now);
   if (firing.empty()) return packet;
   tell_wire_faults(firing, framing_.contents(packet->bytes()), route);
@@ -104,10 +111,15 @@ PacketPtr FaultInjector::on_wire(PacketPtr packet, Instant now) {
     if (const Duration later = delay + rules_[index].by; later > Duration{0}) {
       hold(packets_.clone(original), now + later);
     } else {
-      context_.targets().release(packets_.clone(original));  // now, before the sender's next packet
+      release(packets_.clone(original));  // now, before the sender's next packet
     }
   }
   return packet;
+}
+
+void FaultInjector::release(PacketPtr packet) {
+  observer_.on_passed(*packet);
+  site_.targets().release(std::move(packet));
 }
 
 void FaultInjector::hold(PacketPtr packet, Instant until) {
@@ -128,7 +140,7 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
   switch (appointment.step) {
     case Step::kRelease:
       --packets_to_come_;
-      context_.targets().release(std::move(appointment.packet));
+      release(std::move(appointment.packet));
       break;
     case Step::kInject:
       --packets_to_come_;
@@ -137,9 +149,12 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
     case Step::kBeginOutage:
       ++outages_;
       ++fired_[index];
-      context_.tell_fault(index, describe_outage(rules_[index]));
+      observer_.tell_fault(index, describe_outage(rules_[index]));
       set_outage(rules_[index], true);
       agenda_.emplace(now + rules_[index].duration, Appointment{Step::kEndOutage, index});
+      break;
+    case Step::kStrike:
+      strike(index);
       break;
     case Step::kEndOutage:
       --outages_;
@@ -156,27 +171,43 @@ void FaultInjector::inject(std::size_t index) {
     packet = raw_packet(rule.injected, packets_);
   } else {
     std::vector<std::uint8_t> contents = rule.injected;
-    context_.address_packet(route, contents);
+    site_.address_packet(route, contents);
     packet = framing_.wrap(route, contents, packets_);
     framing_.fill_checks(packet->bytes());
   }
   ++fired_[index];
-  context_.tell_fault(index,
-                      fmt::format("injects {} at node {}",
-                                  decoder_.summary(framing_.contents(packet->bytes())), route.dst));
-  context_.targets().deliver(std::move(packet), route);
+  observer_.tell_fault(
+      index, fmt::format("injects {} at node {}",
+                         decoder_.summary(framing_.contents(packet->bytes())), route.dst));
+  packet->sideband.provenance = {.src = route.src, .dst = route.dst, .tampered = true};
+  observer_.on_passed(*packet);
+  site_.targets().deliver(std::move(packet), route);
+}
+
+void FaultInjector::strike(std::size_t index) {
+  const FaultRule& rule = rules_[index];
+  ++fired_[index];
+  if (rule.action == Action::kReset) {
+    observer_.tell_fault(index, fmt::format("halts node {}'s send context", rule.node));
+    return site_.targets().halt_send_context(rule.node);
+  }
+  observer_.tell_fault(
+      index, rule.action == Action::kRevoke
+                 ? fmt::format("has node {} revoke communicator {}", rule.node, rule.communicator)
+                 : fmt::format("has node {} restart", rule.node));
+  site_.ask_application(rule);
 }
 
 void FaultInjector::set_outage(const FaultRule& rule, bool begins) {
   if (rule.action == Action::kLinkDown) {
-    context_.targets().set_link_down(rule.node, begins);
+    site_.targets().set_link_down(rule.node, begins);
   } else {
-    context_.targets().set_stalled(rule.node, rule.unit, begins);
+    site_.targets().set_stalled(rule.node, rule.unit, begins);
   }
 }
 
 void FaultInjector::set_alarm() {
-  context_.set_alarm(agenda_.empty() ? Deadline{} : agenda_.begin()->first);
+  site_.set_alarm(agenda_.empty() ? Deadline{} : agenda_.begin()->first);
 }
 
 }  // namespace hfisim

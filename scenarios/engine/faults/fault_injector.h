@@ -19,6 +19,8 @@ class FaultTargets {
   /// Stalls and outages may overlap, and each start has its end.
   virtual void set_stalled(NodeId node, StallUnit unit, bool stalled) = 0;
   virtual void set_link_down(NodeId node, bool down) = 0;
+  /// Halts the node's PIO send context, which its host must then reset.
+  virtual void halt_send_context(NodeId node) = 0;
   /// Puts a held packet or a copy back on the wire, behind the tap.
   virtual void release(PacketPtr packet) = 0;
   /// Delivers a packet to the NIC of `route.dst`, whatever its bytes say.
@@ -26,9 +28,10 @@ class FaultTargets {
 };
 
 /// What faults need of the run that they are part of.
-class FaultContext {
+class FaultSite {
  public:
-  virtual ~FaultContext() = default;
+  virtual ~FaultSite() = default;
+  [[nodiscard]] virtual Instant now() const = 0;
   [[nodiscard]] virtual FaultTargets& targets() = 0;
   /// Asks for FaultInjector::on_alarm(), in place of any earlier request.
   virtual void set_alarm(Deadline when) = 0;
@@ -36,14 +39,25 @@ class FaultContext {
   [[nodiscard]] virtual bool runs_here(NodeId node) const = 0;
   /// Addresses a hand-made packet as `route.src` would.
   virtual void address_packet(Route route, Bytes packet) = 0;
+  /// Has a node's application carry out a revoke or a restart.
+  virtual void ask_application(const FaultRule& rule) = 0;
+};
+
+class FaultObserver {
+ public:
+  virtual ~FaultObserver() = default;
   /// `deed` follows the rule's name: "drops NAK from node 1 to node 0".
   virtual void tell_fault(std::size_t rule, std::string deed) = 0;
+  /// The rule has fired on the packet that on_wire() is looking at.
+  virtual void on_hit(std::size_t rule) = 0;
+  /// Every packet that goes on towards a receiver, as it goes.
+  virtual void on_passed(const Packet& packet) = 0;
 };
 
 class FaultInjector {
  public:
   FaultInjector(const Scenario& scenario, const Framing& framing, PacketPool& packets,
-                FaultContext& context);
+                FaultSite& site, FaultObserver& observer);
 
   /// All nodes are connected: times count from here.
   void start(Instant now);
@@ -53,7 +67,7 @@ class FaultInjector {
   void stop();
 
   /// Returns the packet to carry on, or null.
-  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Instant now);
+  [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Extent extent, Instant now);
   void on_alarm(Instant now);
 
   /// A delayed packet, a copy or an injected packet is still to come.
@@ -64,7 +78,7 @@ class FaultInjector {
   }
 
  private:
-  enum class Step { kRelease, kInject, kBeginOutage, kEndOutage };
+  enum class Step { kRelease, kInject, kBeginOutage, kEndOutage, kStrike };
   struct Appointment {
     Step step = Step::kRelease;
     std::size_t rule = 0;
@@ -72,6 +86,9 @@ class FaultInjector {
   };
 
   void tell_wire_faults(std::span<const std::size_t> firing, ConstBytes packet, Route route);
+  [[nodiscard]] PacketPtr apply_rules(PacketPtr packet, Route route, Extent extent, Instant now);
+  void release(PacketPtr packet);
+  void strike(std::size_t index);
   void hold(PacketPtr packet, Instant until);
   void keep(Appointment appointment, Instant now);
   void inject(std::size_t index);
@@ -82,7 +99,8 @@ class FaultInjector {
   const PacketDecoder& decoder_;
   const Framing& framing_;
   PacketPool& packets_;
-  FaultContext& context_;
+  FaultSite& site_;
+  FaultObserver& observer_;
   RuleMatcher matcher_;
   std::vector<RandomStream> damage_random_;
   std::vector<std::uint64_t> fired_;

@@ -74,6 +74,7 @@ void Node::finish_operation(const Completion& completion) {
   const Instant now = bench_.host_now(id_);
   const Scoreboard::Finished finished = ledger_.scoreboard.finish(id_, completion);
   traffic_.on_finished(finished);
+  ++ledger_.operations;
   // Disconnecting ends the receives whose sender was unreachable, which is no part of the traffic.
   if (handshake_ == Handshake::kConnect) {
     ledger_.last_completion = std::max(ledger_.last_completion, now);

@@ -40,6 +40,14 @@ void add_share(Result& joint, const Table& share) {
     joint.faults[rule].selected += number(std::get<Table>(faults[rule].data), "selected");
     joint.faults[rule].fired += number(std::get<Table>(faults[rule].data), "fired");
   }
+  for (const Value& item : member_as<List>(share, "recovery")) {
+    const auto& times = std::get<Table>(item.data);
+    const auto time = [&times](std::string_view key) {
+      return find(times, key) ? std::optional(Duration{number(times, key)}) : std::nullopt;
+    };
+    joint.recoveries.push_back(
+        {static_cast<std::size_t>(number(times, "fault")), time("detect_ps"), time("recover_ps")});
+  }
   for (const auto& [name, value] : member_as<Table>(share, "counters")) {
     joint.counters.push_back(
         {name, static_cast<std::uint64_t>(std::get<std::int64_t>(value.data))});
@@ -65,6 +73,13 @@ Table as_plain_data(const Result& result) {
     faults.push_back(
         {Table{{"selected", integer(tally.selected)}, {"fired", integer(tally.fired)}}});
   }
+  List recoveries;
+  for (const auto& [rule, detect, recover] : result.recoveries) {
+    Table times{{"fault", integer(rule)}};
+    if (detect) times.push_back({"detect_ps", {detect->count()}});
+    if (recover) times.push_back({"recover_ps", {recover->count()}});
+    recoveries.push_back({std::move(times)});
+  }
   Table counters;
   for (const auto& [name, value] : result.counters) counters.push_back({name, integer(value)});
   List emulated;
@@ -81,6 +96,7 @@ Table as_plain_data(const Result& result) {
       {"packets", integer(result.packets)},
       {"bytes_verified", integer(result.bytes_verified)}};
   table.push_back({"faults", {std::move(faults)}});
+  table.push_back({"recovery", {std::move(recoveries)}});
   table.push_back({"counters", {std::move(counters)}});
   table.push_back({"emulated", {std::move(emulated)}});
   table.push_back({"story", {std::move(story)}});

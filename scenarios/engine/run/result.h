@@ -21,6 +21,13 @@ struct Failure {
   std::string message;
 };
 
+/// The longest that one rule's faults took to be noticed and to be made good.
+struct FaultRecovery {
+  std::size_t rule = 0;
+  std::optional<Duration> time_to_detect;
+  std::optional<Duration> time_to_recover;
+};
+
 struct Result {
   Verdict verdict = Verdict::kPass;
   std::optional<Failure> failure;  ///< for a skip, the reason
@@ -30,6 +37,7 @@ struct Result {
   std::uint64_t packets = 0;
   std::uint64_t bytes_verified = 0;
   std::vector<FaultTally> faults;
+  std::vector<FaultRecovery> recoveries;
   NamedValues counters;
   std::vector<std::string> emulated;
   std::vector<StoryLine> story;

@@ -53,19 +53,12 @@ void add_counters(NamedValues& all, NodeId node, std::string_view unit,
 
 }  // namespace
 
-Run::Run(const Scenario& scenario, Bench& bench, const std::string& trace_folder)
+Run::Run(const Scenario& scenario, Bench& bench, const WireOptions& options)
     : scenario_(scenario),
-      decoder_(*scenario.protocol().decoder),
       bench_(bench),
-      framing_(make_framing(scenario)),
       ledger_{Scoreboard(scenario.streams, scenario.seed)},
-      faults_(scenario, *framing_, packets_, *this),
-      watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {
-  if (trace_folder.empty()) return;
-  capture_.emplace(trace_folder + "/packets.pcapng", scenario.has_hfi()
-                                                         ? PacketCapture::Link::kOmniPath
-                                                         : PacketCapture::Link::kEthernet);
-}
+      wire_(scenario, *this, story_, ledger_.digest, options),
+      watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {}
 
 EventSink& Run::nic_events(std::uint32_t nic) {
   return tellers_.emplace_back(*this, Story::Subject::kNic, nic);
@@ -117,18 +110,18 @@ bool Run::handshakes_done() const {
 void Run::start_traffic() {
   origin_ = ledger_.last_completion = bench_.now();
   watchdog_.wait_until(*origin_ + last_receive_posting(scenario_));
-  faults_.start(*origin_);
+  wire_.faults().start(*origin_);
   for (auto& [id, node] : nodes_) node.traffic().start(*origin_);
   wake_all();
 }
 
 bool Run::drained() const {
-  return started() && !faults_.holds_packets() &&
+  return started() && !wire_.faults().holds_packets() &&
          std::ranges::all_of(nodes_, [](const auto& entry) { return entry.second.drained(); });
 }
 
 void Run::close() {
-  faults_.stop();
+  wire_.faults().stop();
   ledger_.scoreboard.judge_shared_receives();
   check_leaks();  // now, since disconnecting may sweep a leak away
   for (auto& [id, node] : nodes_) node.disconnect(expects_unreachable(scenario_));
@@ -146,26 +139,20 @@ Deadline Run::step(NodeId node) {
 }
 
 PacketPtr Run::on_wire(PacketPtr packet, Instant now) {
-  ++packets_sent_;
-  const ConstBytes bytes = packet->bytes();
-  ledger_.digest.add(bytes.first(extent_of(bytes, *framing_, decoder_).payload));
-  ledger_.digest.add(bytes.size());
-  ledger_.digest.add(now.time_since_epoch().count());
-  if (capture_) capture_->add(bytes, framing_->link_crc(bytes), now);
   watchdog_.on_packet(now);
-  return faults_.on_wire(std::move(packet), now);
+  return wire_.carry(std::move(packet), now);
 }
 
 void Run::address_packet(Route route, Bytes packet) {
   nodes_.at(route.src).endpoint().inspect().address_packet(route.dst, packet);
 }
 
-void Run::tell_fault(std::size_t rule, std::string deed) {
-  story_.tell_fault(bench_.now(), rule, std::move(deed));
+void Run::ask_application(const FaultRule& /*rule*/) {
+  ensure(false, "an application can be asked");
 }
 
 std::optional<std::uint64_t> Run::progress() const {
-  if (faults_.outage_under_way()) return std::nullopt;
+  if (wire_.faults().outage_under_way()) return std::nullopt;
   std::uint64_t sum = ledger_.completions;
   for (const auto& [id, node] : nodes_) sum += node.endpoint().inspect().advances();
   return sum;
@@ -210,7 +197,7 @@ std::string Run::who_waits() const {
   }
   std::vector<std::string> suspects;
   for (std::size_t index = 0; index < scenario_.faults.size(); ++index) {
-    if (const std::uint64_t times = faults_.tally(index).fired; times > 0) {
+    if (const std::uint64_t times = wire_.faults().tally(index).fired; times > 0) {
       suspects.push_back(fmt::format("\nfault[{}] ({}) fired {} time{}", index,
                                      name_of(scenario_.faults[index].action), times,
                                      times == 1 ? "" : "s"));
@@ -249,18 +236,14 @@ NamedValues Run::counters() const {
 }
 
 Result Run::finish() {
-  if (capture_) capture_->finish();
   Result result{.verdict = failure_ ? Verdict::kFail : Verdict::kPass,
                 .failure = failure_,
                 .digest = ledger_.digest.value(),
                 .time = ledger_.last_completion - origin_.value_or(ledger_.last_completion),
-                .packets = packets_sent_,
                 .bytes_verified = ledger_.scoreboard.bytes_verified(),
                 .counters = counters(),
                 .story = story_.lines(origin_.value_or(Instant{}))};
-  for (std::size_t index = 0; index < scenario_.faults.size(); ++index) {
-    result.faults.push_back(faults_.tally(index));
-  }
+  wire_.finish(result);
   return result;
 }
 

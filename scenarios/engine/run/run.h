@@ -19,7 +19,7 @@
 #include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/run/story.h"
 #include "hfisim/scenarios/engine/run/watchdog.h"
-#include "hfisim/scenarios/engine/trace/packet_capture.h"
+#include "hfisim/scenarios/engine/run/wire.h"
 
 namespace hfisim {
 
@@ -28,12 +28,12 @@ struct Introduction {
   EndpointAddress address;  ///< of route.src, for route.dst
 };
 
-class Run final : private FaultContext {
+class Run final : private FaultSite {
  public:
-  /// It does not use the bench until add_node(). `trace_folder` may be empty.
-  Run(const Scenario& scenario, Bench& bench, const std::string& trace_folder);
+  /// It does not use the bench until add_node().
+  Run(const Scenario& scenario, Bench& bench, const WireOptions& options);
 
-  [[nodiscard]] PacketPool& packets() { return packets_; }
+  [[nodiscard]] PacketPool& packets() { return wire_.packets(); }
   [[nodiscard]] EventSink& nic_events(std::uint32_t nic);
 
   /// Builds a node's stack on its NIC. Nodes that are not added run in other processes.
@@ -54,7 +54,13 @@ class Run final : private FaultContext {
   void judge();
 
   [[nodiscard]] Scoreboard& scoreboard() { return ledger_.scoreboard; }
-  [[nodiscard]] FaultInjector& faults() { return faults_; }
+  [[nodiscard]] FaultInjector& faults() { return wire_.faults(); }
+  [[nodiscard]] Wire& wire() { return wire_; }
+  [[nodiscard]] Story& story() { return story_; }
+  /// When start_traffic() was called.
+  [[nodiscard]] std::optional<Instant> origin() const { return origin_; }
+  /// Of traffic, at these nodes.
+  [[nodiscard]] std::uint64_t operations_finished() const { return ledger_.operations; }
 
   [[nodiscard]] Deadline step(NodeId node);
   [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Instant now);
@@ -84,11 +90,12 @@ class Run final : private FaultContext {
     std::size_t number_;
   };
 
+  [[nodiscard]] Instant now() const override { return bench_.now(); }
   FaultTargets& targets() override { return bench_.devices(); }
   void set_alarm(Deadline when) override { bench_.set_alarm(when); }
   [[nodiscard]] bool runs_here(NodeId node) const override { return nodes_.contains(node); }
   void address_packet(Route route, Bytes packet) override;
-  void tell_fault(std::size_t rule, std::string deed) override;
+  void ask_application(const FaultRule& rule) override;
 
   [[nodiscard]] std::optional<std::uint64_t> progress() const;
   void wake_all();
@@ -96,21 +103,16 @@ class Run final : private FaultContext {
   [[nodiscard]] std::string who_waits() const;
 
   const Scenario& scenario_;
-  const PacketDecoder& decoder_;
   Bench& bench_;
-  std::unique_ptr<Framing> framing_;
-  std::optional<PacketCapture> capture_;
-  PacketPool packets_;
   Story story_;
   std::deque<Teller> tellers_;
   Ledger ledger_;
-  FaultInjector faults_;
+  Wire wire_;
   Watchdog watchdog_;
   /// For a datagram protocol on an HFI.
   std::map<NodeId, std::unique_ptr<DatagramDriver>> eager_drivers_;
   std::map<NodeId, Node> nodes_;
   std::optional<Instant> origin_;
-  std::uint64_t packets_sent_ = 0;
   std::optional<Failure> failure_;
 };
 

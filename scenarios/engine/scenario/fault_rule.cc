@@ -7,6 +7,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/base/layout/header.h"
+#include "hfisim/host/common/communicators.h"
 #include "hfisim/scenarios/engine/input/hex.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
 #include "hfisim/scenarios/engine/scenario/limits.h"
@@ -28,9 +29,13 @@ void declare_start(Settings& keys, FaultRule& rule) {
   keys.time("at", rule.at, "When it happens, counted from when all nodes are connected.");
 }
 
-void declare_outage(Settings& keys, FaultRule& rule) {
+void declare_node_and_start(Settings& keys, FaultRule& rule) {
   keys.count("node", rule.node, "The node.").range(0, kLastNode).required();
   declare_start(keys, rule);
+}
+
+void declare_outage(Settings& keys, FaultRule& rule) {
+  declare_node_and_start(keys, rule);
   keys.time("duration", rule.duration, "How long it lasts.")
       .range(std::chrono::nanoseconds{1}, std::chrono::hours{1})
       .required();
@@ -140,6 +145,15 @@ void declare_action_keys(Settings& keys, FaultRule& rule) {
       break;
     case Action::kLinkDown:
       declare_outage(keys, rule);
+      break;
+    case Action::kReset:
+    case Action::kRestart:
+      declare_node_and_start(keys, rule);
+      break;
+    case Action::kRevoke:
+      declare_node_and_start(keys, rule);
+      keys.count("communicator", rule.communicator, "The communicator.")
+          .range(0, kLastCommunicator);
       break;
     case Action::kInject:
       keys.count("dst", rule.selection.dst, "The node that it is sent to.")

@@ -27,6 +27,9 @@ enum class Action {
   kStall,
   kLinkDown,
   kInject,
+  kReset,
+  kRevoke,
+  kRestart,
 };
 
 struct ActionInfo {
@@ -34,7 +37,7 @@ struct ActionInfo {
   std::string_view meaning;
 };
 
-inline constexpr std::array<ActionInfo, 10> kActions{{
+inline constexpr std::array<ActionInfo, 13> kActions{{
     {"drop", "Loses the packet."},
     {"delay", "Holds the packet back, so that later ones overtake it."},
     {"duplicate",
@@ -46,6 +49,12 @@ inline constexpr std::array<ActionInfo, 10> kActions{{
     {"stall", "Stops one unit of a node for a while."},
     {"link_down", "Loses the packets on their way to or from a node's NIC. Its unsent ones wait."},
     {"inject", "Delivers a hand-made packet."},
+    {"reset",
+     "Halts a node's PIO send context. The packets in it are lost, and its host resets it."},
+    {"revoke", "Has a node revoke a communicator."},
+    {"restart",
+     "Has a node close its endpoint and open a new one at the same address, without "
+     "telling its peers. It waits until none of the node's operations is open."},
 }};
 
 constexpr std::string_view name_of(Action action) {
@@ -54,6 +63,10 @@ constexpr std::string_view name_of(Action action) {
 
 /// The others fire once, at a time.
 constexpr bool selects_packets(Action action) { return action < Action::kStall; }
+
+constexpr bool is_outage(Action action) {
+  return action == Action::kStall || action == Action::kLinkDown;
+}
 
 enum class RhfError { kIcrc, kEcc, kLen, kDc, kDcUncorrectable, kKdethLength };
 
@@ -91,6 +104,7 @@ struct FaultRule {
   StallUnit unit = StallUnit::kHost;
   Duration at{0};
   Duration duration{0};
+  std::uint16_t communicator = 0;
   std::string hex;
   std::vector<std::uint8_t> injected;
   bool raw = false;

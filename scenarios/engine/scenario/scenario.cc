@@ -128,7 +128,8 @@ void check_memory(const Scenario& scenario) {
   }
 }
 
-Scenario read_all_tables(const Table& table) {
+/// `program_nodes` is given where programs bring their own stack and traffic.
+Scenario read_all_tables(const Table& table, std::optional<std::uint32_t> program_nodes) {
   check_format(table);
   Scenario scenario;
   Settings top_keys;
@@ -154,7 +155,8 @@ Scenario read_all_tables(const Table& table) {
   scenario.faults = read_entries(table, "fault", [&](const Table& entry, std::string_view path) {
     return read_fault_rule(entry, path, *protocol.decoder);
   });
-  if (traffic.empty() &&
+  if (program_nodes) scenario.stated_nodes = program_nodes;
+  if (traffic.empty() && !program_nodes &&
       std::ranges::count(scenario.faults, Action::kInject, &FaultRule::action) == 0) {
     throw InputError("traffic is missing: without a [[traffic]] table, a run would test nothing");
   }
@@ -164,11 +166,11 @@ Scenario read_all_tables(const Table& table) {
   scenario.stack->validate();
   scenario.streams = plan_streams(traffic, protocol.can.tags);
   choose_peers(scenario);
-  check_memory(scenario);
+  if (!program_nodes) check_memory(scenario);
   if (const Value* expect = find(table, "expect")) {
-    scenario.expectations =
-        read_expectations(as_table(*expect, "expect"),
-                          {scenario.nodes, zero_nic_counters(scenario), protocol.zero_counters()});
+    scenario.expectations = read_expectations(
+        as_table(*expect, "expect"), {scenario.nodes, zero_nic_counters(scenario),
+                                      program_nodes ? NamedValues{} : protocol.zero_counters()});
   }
   return scenario;
 }
@@ -199,13 +201,21 @@ void declare_host_keys(Settings& keys, Scenario& scenario) {
 
 Scenario read_scenario(const Table& table) {
   try {
-    return read_all_tables(table);
+    return read_all_tables(table, std::nullopt);
   } catch (const UnknownKey& unknown) {
     // The nearest name misleads when the key is right and its table, protocol or NIC is not.
     const std::string homes = homes_of_key(unknown.key());
     if (homes.empty()) throw;
     throw InputError(fmt::format("{}\n\"{}\" belongs {}", unknown.what(), unknown.key(), homes));
   }
+}
+
+Scenario read_scenario_for_programs(const Table& table, std::uint32_t nodes) {
+  for (const std::string_view key : {"traffic", "host", "protocol", "nodes", "watchdog"}) {
+    if (find(table, key) == nullptr) continue;
+    throw InputError(fmt::format("{}: the programs that are run decide that; leave it out", key));
+  }
+  return read_all_tables(table, nodes);
 }
 
 }  // namespace hfisim

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +21,16 @@ namespace hfisim {
 
 inline constexpr std::uint32_t kScenarioFormat = 1;
 
-struct Scenario {
+/// What [nic] and [host] say, and [node3.nic] and [node3.host] may say otherwise.
+struct NodeSettings {
+  HfiConfig hfi;
+  UsnicConfig usnic;
+  double timer_scale = 1.0;
+  std::unique_ptr<StackBuilder> stack;
+};
+
+/// Its own NodeSettings are those of every node that has no others.
+struct Scenario : NodeSettings {
   std::uint32_t format = kScenarioFormat;
   std::string description;
   std::size_t protocol_index = 0;
@@ -30,12 +40,9 @@ struct Scenario {
 
   std::optional<NicKind> stated_nic_kind;
   NicKind nic_kind = NicKind::kHfi;
-  HfiConfig hfi;
-  UsnicConfig usnic;
   SimConfig sim;
   bool tunes_simulation = false;  ///< it has a key in [timing] or [switch]
-  double timer_scale = 1.0;
-  std::unique_ptr<StackBuilder> stack;
+  std::map<NodeId, NodeSettings> special_nodes;
 
   std::uint32_t nodes = 0;
   std::vector<Stream> streams;
@@ -54,6 +61,14 @@ struct Scenario {
     return nic_kind == NicKind::kHfi ? hfi.nodes_per_nic : usnic.nodes_per_nic;
   }
   [[nodiscard]] std::uint32_t nic_of(NodeId node) const { return node / nodes_per_nic(); }
+  [[nodiscard]] const NodeSettings& of_node(NodeId node) const {
+    const auto special = special_nodes.find(node);
+    return special == special_nodes.end() ? *this : special->second;
+  }
+  /// A NIC is set up by the first of its nodes.
+  [[nodiscard]] const NodeSettings& of_nic(std::uint32_t nic) const {
+    return of_node(nic * nodes_per_nic());
+  }
 };
 
 // The keys outside any table, and those of [host] that every protocol has.
@@ -62,5 +77,9 @@ void declare_host_keys(Settings& keys, Scenario& scenario);
 
 /// Throws InputError.
 [[nodiscard]] Scenario read_scenario(const Table& table);
+
+/// The same for programs that bring their own stack and traffic: `table` has no [[traffic]], and
+/// the counters of [expect] are the NICs'.
+[[nodiscard]] Scenario read_scenario_for_programs(const Table& table, std::uint32_t nodes);
 
 }  // namespace hfisim
