@@ -3,6 +3,7 @@
 #include <pybind11/pybind11.h>
 
 #include "convert.h"
+#include "exec.h"
 #include "hfisim/base/errors.h"
 #include "hfisim/base/layout/decode.h"
 #include "hfisim/scenarios/engine/bench/run_options.h"
@@ -66,4 +67,5 @@ PYBIND11_MODULE(_native, module) {
   module.def("decode_tidflow", [](std::uint64_t word) { return to_python(decode_tidflow(word)); });
   module.def("decode_header", &decode_header);
   bind_rtl(module);
+  bind_exec(module);
 }
