@@ -35,6 +35,8 @@ struct Block : Pooled {
   BlockOwner* owner = nullptr;
   /// Holds a payload that belongs to no application buffer.
   Buffer storage;
+  /// The storage counts as a bounce buffer (MQ-9).
+  bool bounced = false;
 
   /// How many packets its flow queued before the first of these. Unlike a PSN, it never wraps.
   std::uint64_t position = 0;

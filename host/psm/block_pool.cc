@@ -10,6 +10,19 @@ void BlockPool::request(BlockUser& user, std::uint64_t& waits) {
 
 Block& BlockPool::take(const Header& header) { return blocks_.make(header); }
 
+bool BlockPool::bounce(Block& block) {
+  constexpr std::size_t kBounceBufferBytes = 8192;
+  const std::size_t length = block.payload.size();
+  if (length > kBounceBufferBytes || bounced_ == context_.config.bounce_buffers) return false;
+  block.storage = context_.buffers.take(length);
+  context_.copy(block.payload, block.storage.bytes());
+  block.payload = block.storage.bytes().first(length);
+  block.bounced = true;
+  ++bounced_;
+  ++context_.counters.bounced_sends;
+  return true;
+}
+
 bool BlockPool::dma_reads(Block& block) {
   if (block.dma && context_.driver.sdma_done(*block.dma)) block.dma.reset();
   return block.dma.has_value();
@@ -37,6 +50,7 @@ void BlockPool::progress() {
 
 void BlockPool::free(Block& block) {
   BlockOwner* owner = block.owner;
+  if (block.bounced) --bounced_;
   blocks_.release(block);
   if (owner != nullptr) owner->on_block_released();
 }

@@ -28,12 +28,20 @@ class BlockPool {
 
   /// Serves the user now if it can, or else in its turn, counting that in `waits`.
   void request(BlockUser& user, std::uint64_t& waits);
+  /// Serves it in its turn, from the next progress() on.
+  void request_later(BlockUser& user) { waiting_.push_back(user.link_); }
 
   [[nodiscard]] bool available() const { return blocks_.in_use() < context_.config.blocks; }
-  /// More than half are in use (GBN-6).
-  [[nodiscard]] bool scarce() const { return 2 * blocks_.in_use() > context_.config.blocks; }
-  /// Never fails. Only a window's completion takes a block that is not available() (TID-34).
+  /// More than half of the blocks, or of the bounce buffers, are in use (GBN-6).
+  [[nodiscard]] bool scarce() const {
+    return 2 * blocks_.in_use() > context_.config.blocks ||
+           2 * bounced_ > context_.config.bounce_buffers;
+  }
+  /// Never fails. Only a window's completion and an active message's reply take a block that is not
+  /// available() (TID-34, AM-5).
   [[nodiscard]] Block& take(const Header& header);
+  /// Gives the block its own copy of its payload. False if that fits no free bounce buffer.
+  [[nodiscard]] bool bounce(Block& block);
 
   [[nodiscard]] bool dma_reads(Block& block);
   /// Frees the block and tells its owner, as soon as DMA no longer reads it.
@@ -52,6 +60,7 @@ class BlockPool {
   Pool<Block> blocks_;
   LinkedList<BlockUser> waiting_;
   LinkedList<Block> draining_;
+  std::uint32_t bounced_ = 0;
 };
 
 }  // namespace hfisim::psm

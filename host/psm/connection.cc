@@ -27,12 +27,12 @@ bool send_connection_packet(SendPath& path, const Route& route, Opcode opcode,
                             ConnectPayload payload) {
   const HfiContextInfo& info = path.context.driver.info();
   payload.epid = epid::of(info);
-  payload.mtu_bytes = info.mtu_bytes;
+  payload.mtu_bytes = path.context.mtu_bytes - path.context.trailer_bytes;
   payload.pkey = info.pkey;
   const std::uint32_t length = ConnectPayload::size_bytes(opcode);
   const auto bytes = payload.encode();
-  return path.transmitter.send_pio(route.header(opcode, kMessageFlow).set_payload_bytes(length),
-                                   ConstBytes(bytes).first(length));
+  return path.transmitter.send_control_packet(route.header(opcode).set_payload_bytes(length),
+                                              ConstBytes(bytes).first(length));
 }
 
 Connection::Connection(SendPath& path, PartingListener& listener, std::uint64_t peer_epid,
@@ -121,11 +121,10 @@ bool Connection::send_owed(bool& owed, Opcode opcode, std::uint32_t run_key) {
   return true;
 }
 
-void Connection::on_connect_request(const ConnectPayload& request) {
+bool Connection::on_connect_request(const ConnectPayload& request) {
   const bool same_key = request.run_key == peer_key_;
   if (unreachable_ || (incoming_ ? !same_key : same_key && context_.now < linger_until_)) {
-    ++context_.counters.stray_packets;
-    return;
+    return false;
   }
   if (!incoming_) {
     adopt(request, outgoing_ != Outgoing::kNone && outgoing_ != Outgoing::kWaiting);
@@ -135,6 +134,7 @@ void Connection::on_connect_request(const ConnectPayload& request) {
   }
   owes_connect_reply_ = true;
   path_.transmitter.send_control(*this);
+  return true;
 }
 
 void Connection::on_connect_reply(const ConnectPayload& reply) {

@@ -22,7 +22,7 @@ class PartingListener {
   ~PartingListener() = default;
 };
 
-/// Sends one connection packet by PIO, filling in what describes this endpoint. False means busy.
+/// Sends one connection packet, filling in what describes this endpoint. False means busy.
 bool send_connection_packet(SendPath& path, const Route& route, Opcode opcode,
                             ConnectPayload payload);
 
@@ -43,7 +43,8 @@ class Connection final : public PacketSource {
   void give_up();
 
   // CON-9.
-  void on_connect_request(const ConnectPayload& request);
+  /// False for a stray.
+  [[nodiscard]] bool on_connect_request(const ConnectPayload& request);
   void on_connect_reply(const ConnectPayload& reply);
   /// False if the request belongs to no open connection.
   bool on_disconnect_request(const ConnectPayload& request);

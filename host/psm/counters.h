@@ -29,6 +29,9 @@ struct Counters {
   std::uint64_t hdr_overflow = 0;
   std::uint64_t unknown_packets = 0;
   std::uint64_t stray_packets = 0;
+  std::uint64_t egr_overflow = 0;
+  std::uint64_t lid_zero_errs = 0;
+  std::uint64_t ctrl_msg_queue_overflow = 0;
   // STA-3
   std::uint64_t num_icrc_err = 0;
   std::uint64_t num_ecc_err = 0;
@@ -70,6 +73,22 @@ struct Counters {
   std::uint64_t diverted_packets = 0;
   std::uint64_t malformed_packets = 0;
   std::uint64_t unreachable_peers = 0;
+  std::uint64_t checksum_errors = 0;
+  std::uint64_t bounced_sends = 0;
+  std::uint64_t send_descriptor_waits = 0;
+  std::uint64_t refused_packets = 0;
+  std::uint64_t am_request_send = 0;
+  std::uint64_t am_reply_send = 0;
+  std::uint64_t am_request_recv = 0;
+  std::uint64_t am_reply_recv = 0;
+  std::uint64_t becn_send = 0;
+  std::uint64_t becn_recv = 0;
+  std::uint64_t congestion_pauses = 0;
+  std::uint64_t paced_packets = 0;
+  std::uint64_t ccti_raised = 0;
+  std::uint64_t ccti_lowered = 0;
+  std::uint64_t ccti_peak = 0;
+  std::uint64_t rate_recoveries = 0;
 
   [[nodiscard]] NamedValues named() const;
 };

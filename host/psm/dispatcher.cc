@@ -1,10 +1,15 @@
 #include "hfisim/host/psm/dispatcher.h"
 
+#include <utility>
+
 #include "hfisim/base/layout/rhf.h"
 #include "hfisim/base/layout/tid.h"
 
 namespace hfisim::psm {
 namespace {
+
+constexpr EventKind kBadChecksum{
+    "checksum_error", "drops a packet with opcode {0:#x} from LID {1}, whose checksum is wrong"};
 
 bool is_exptid(const Header& header) {
   return opcode_of(header) == Opcode::kExpTid && header.get<kdeth::TidCtrl>() != tidinfo::kEager;
@@ -18,19 +23,30 @@ bool is_whole_eager(const ReceivedPacket& packet) {
 
 }  // namespace
 
-Dispatcher::Dispatcher(Context& context, PeerTable& peers, Sender& sender, Receiver& receiver,
-                       ExpectedReceiver& expected)
-    : counters_(context.counters),
+Dispatcher::Dispatcher(SendPath& path, PeerTable& peers, Sender& sender, Receiver& receiver,
+                       ExpectedReceiver& expected, ActiveReceiver& active)
+    : path_(path),
+      counters_(path.context.counters),
       peers_(peers),
       sender_(sender),
       receiver_(receiver),
-      expected_(expected) {}
+      expected_(expected),
+      active_(active),
+      strays_(path.context),
+      tid_errors_(path.context) {}
 
 void Dispatcher::on_entry(const ReceivedPacket& packet) {
+  if (!packet.payload.empty()) ring_is_full_ = false;
   if (rhf::Errors::get(packet.rhf) != 0) {
     on_error(packet);
-  } else {
+  } else if (packet.header.get<field::HasChecksum>() == 0 || is_exptid(packet.header)) {
     on_intact(packet);
+  } else if (const std::optional<ReceivedPacket> checked = strip_checksum(packet)) {
+    on_intact(*checked);
+  } else {
+    ++counters_.checksum_errors;
+    path_.context.events.record(kBadChecksum,
+                                {packet.header.get<bth::Opcode>(), packet.header.get<lrh::Slid>()});
   }
 }
 
@@ -43,6 +59,7 @@ void Dispatcher::on_error(const ReceivedPacket& packet) {
 
   if (type == rhf::kEager && tid_error) {
     ++counters_.hdr_overflow;
+    if (!std::exchange(ring_is_full_, true)) ++counters_.egr_overflow;
     if (!data_error) on_eager_overflow(packet.header);
     return;
   }
@@ -52,7 +69,9 @@ void Dispatcher::on_error(const ReceivedPacket& packet) {
     expected_.on_generation_error(packet.header);
   } else if ((packet.rhf & rhf::Errors::kMask) == rhf::RcvTypeErr::of(rhf::kFlowSequenceError)) {
     on_sequence_error(packet);
-  } else if (data_error && !tid_error && rhf::KHdrLenErr::get(packet.rhf) == 0) {
+  } else if (tid_error) {
+    tid_errors_.note(packet.header);
+  } else if (data_error && rhf::KHdrLenErr::get(packet.rhf) == 0) {
     expected_.on_payload_lost(nullptr, packet.header);
   }
 }
@@ -91,8 +110,9 @@ void Dispatcher::on_intact(const ReceivedPacket& packet) {
   const Header& header = packet.header;
   const Opcode opcode = opcode_of(header);
   const bool eager = is_whole_eager(packet);
+  if (header.get<lrh::Slid>() == 0) ++counters_.lid_zero_errs;
   if (is_connection(opcode) && eager) {
-    peers_.on_connection_packet(opcode, packet.payload);
+    if (!peers_.on_connection_packet(opcode, packet.payload)) strays_.note(header);
     return;
   }
   Peer* peer = sender_of(header);
@@ -121,6 +141,7 @@ void Dispatcher::on_sequenced(Peer& peer, const ReceivedPacket& packet) {
   peer.receiving[flow].on_packet(packet.header, [&] {
     const Verdict verdict = deliver(peer, packet);
     if (verdict == Verdict::kMalformed) ++counters_.malformed_packets;
+    if (verdict == Verdict::kNoRoom) ++counters_.refused_packets;
     return verdict == Verdict::kAccepted;
   });
 }
@@ -130,19 +151,21 @@ Verdict Dispatcher::deliver(Peer& peer, const ReceivedPacket& packet) {
   if (is_tagged(opcode)) return receiver_.on_message(peer, packet);
   if (opcode == Opcode::kLongCts) return sender_.on_cts(peer, packet);
   if (opcode == Opcode::kLongData) return receiver_.on_long_data(peer, packet);
-  if (opcode == Opcode::kExpTidCompletion) {
-    sender_.on_completion(peer, packet.header);
-  } else {
-    ++counters_.unknown_packets;  // an active message, for which there is no handler
-  }
+  if (is_active(opcode)) return active_.on_packet(peer, packet);
+  sender_.on_completion(peer, packet.header);
   return Verdict::kAccepted;
 }
 
 void Dispatcher::on_control(Peer& peer, const Header& header) {
   const Opcode opcode = opcode_of(header);
   const std::uint32_t flow = header.get<bth::Flow>();
-  if (opcode == Opcode::kBecn) return;  // CCA-1
-  if (opcode == Opcode::kErrChkGen) {
+  const bool is_probe = opcode == Opcode::kErrChk || opcode == Opcode::kErrChkGen;
+  const bool becn = path_.context.config.cca.enabled && !is_probe &&  // CCA-1, WK-24
+                    (opcode == Opcode::kBecn || header.get<bth::Becn>() != 0);
+  if (becn) ++counters_.becn_recv;
+  if (opcode == Opcode::kBecn) {
+    if (becn) path_.rate_to(peer.route.lid()).on_becn();
+  } else if (opcode == Opcode::kErrChkGen) {
     ++counters_.err_chk_recv;
     ++counters_.err_chk_gen_recv;
     expected_.on_probe(peer, header);
@@ -154,17 +177,21 @@ void Dispatcher::on_control(Peer& peer, const Header& header) {
     ++counters_.err_chk_recv;
     peer.receiving[flow].on_probe(header);
   } else if (flow >= kGoBackNFlows) {
-    sender_.on_tidflow_answer(peer, header);
+    sender_.on_tidflow_answer(peer, header, becn);
   } else if (opcode == Opcode::kAck) {
-    peer.sending[flow].on_ack(header.get<field::Ack>());
+    peer.sending[flow].on_ack(header.get<field::Ack>(), becn);
   } else {
-    peer.sending[flow].on_nak(header.get<field::Ack>());
+    peer.sending[flow].on_nak(header.get<field::Ack>(), 0, becn);
   }
 }
 
 Peer* Dispatcher::sender_of(const Header& header) {
   Peer* peer = peers_.sender_of(header);
-  ++(peer != nullptr ? peer->packets_heard : counters_.stray_packets);
+  if (peer != nullptr) {
+    ++peer->packets_heard;
+  } else {
+    strays_.note(header);
+  }
   return peer;
 }
 

@@ -2,18 +2,21 @@
 // (docs/spec/psm-protocol.md 5.1). Whatever makes no sense is counted and dropped.
 #pragma once
 
+#include "hfisim/host/psm/active_receiver.h"
 #include "hfisim/host/psm/peer_table.h"
 #include "hfisim/host/psm/receiver.h"
 #include "hfisim/host/psm/sender.h"
+#include "hfisim/host/psm/warnings.h"
 
 namespace hfisim::psm {
 
 class Dispatcher {
  public:
-  Dispatcher(Context& context, PeerTable& peers, Sender& sender, Receiver& receiver,
-             ExpectedReceiver& expected);
+  Dispatcher(SendPath& path, PeerTable& peers, Sender& sender, Receiver& receiver,
+             ExpectedReceiver& expected, ActiveReceiver& active);
 
   void on_entry(const ReceivedPacket& packet);
+  [[nodiscard]] const StrayLog& strays() const { return strays_; }
 
  private:
   void on_error(const ReceivedPacket& packet);
@@ -28,11 +31,17 @@ class Dispatcher {
   /// Null, and counted, for a stray.
   [[nodiscard]] Peer* sender_of(const Header& header);
 
+  SendPath& path_;
   Counters& counters_;
   PeerTable& peers_;
   Sender& sender_;
   Receiver& receiver_;
   ExpectedReceiver& expected_;
+  ActiveReceiver& active_;
+  StrayLog strays_;
+  TidErrorLog tid_errors_;
+  /// The last eager payload found no buffer.
+  bool ring_is_full_ = false;
 };
 
 }  // namespace hfisim::psm

@@ -9,6 +9,8 @@
 namespace hfisim::psm {
 namespace {
 
+constexpr TagFilter kAnyTag{.mask = 0};
+
 void list_count(std::vector<std::string>& lines, std::size_t count, std::string_view one,
                 std::string_view many) {
   if (count > 0) lines.push_back(fmt::format("{} {}", count, count == 1 ? one : many));
@@ -16,12 +18,19 @@ void list_count(std::vector<std::string>& lines, std::size_t count, std::string_
 
 class PsmEndpoint final : public Endpoint,
                           public TaggedMessages,
+                          public Probing,
+                          public Cancelling,
+                          public ActiveMessages,
                           public Inspection,
                           public PartingListener {
  public:
   PsmEndpoint(const Config& config, const StackEnvironment& node)
-      : context_(config, node), peers_(path_, *this, node.seed) {
-    if (node.watches_idle_peers) watch_.emplace(context_, sender_, receiver_);
+      : context_(config, node),
+        peers_(path_, *this, node.seed),
+        watch_(context_, sender_, receiver_, expected_, node.watches_idle_peers) {
+    if (context_.message_flow == kDmaFlow && !context_.driver.info().has_sdma) {
+      throw InputError("send_engine: \"dma\" needs SDMA, which this NIC does not offer");
+    }
   }
 
   [[nodiscard]] EndpointAddress address_for(PeerId /*peer*/) const override {
@@ -43,7 +52,7 @@ class PsmEndpoint final : public Endpoint,
   }
 
   void receive(const Receive& receive, Instant now) override {
-    receive_tagged(receive, {.mask = 0}, now);
+    receive_tagged(receive, kAnyTag, now);
   }
 
   void send_tagged(const Send& send, std::uint64_t tag, SendMode mode, Instant now) override {
@@ -76,6 +85,50 @@ class PsmEndpoint final : public Endpoint,
         {.id = receive.id, .status = Status::kUnreachable, .peer = receive.peer});
   }
 
+  std::optional<Sighting> peek(PeerId peer, TagFilter filter, Scope /*scope*/,
+                               Instant now) override {
+    return probe(peer, filter, false, now);
+  }
+
+  std::optional<Sighting> claim(PeerId peer, TagFilter filter, Scope /*scope*/,
+                                Instant now) override {
+    return probe(peer, filter, true, now);
+  }
+
+  void receive_claimed(const Receive& receive, std::uint64_t claim, Instant now) override {
+    begin_post(now);
+    receiver_.post_claimed(receive, claim);
+  }
+
+  void cancel_receive(const Receive& receive, std::optional<TagFilter> filter,
+                      Instant now) override {
+    begin_post(now);
+    if (const auto selector = select(receive.peer, filter.value_or(kAnyTag))) {
+      receiver_.cancel(receive.id, *selector);
+    }
+  }
+
+  void set_handlers(ActiveHandlers& handlers) override { active_receiver_.set_handlers(handlers); }
+
+  [[nodiscard]] std::size_t max_active_bytes(PeerId peer) const override {
+    const Connection* connection = peers_.find(peer);
+    return connection != nullptr ? ActiveSender::max_data_bytes(connection->peer()) : 0;
+  }
+
+  void request(OperationId id, PeerId peer, const ActiveMessage& message, bool wants_reply,
+               Instant now) override {
+    begin_post(now);
+    Connection* connection = peers_.find(peer);
+    if (connection != nullptr && connection->may_send()) {
+      active_sender_.request(id, connection->peer(), message, wants_reply);
+      return;
+    }
+    context_.completions.push_back({.id = id,
+                                    .status = Status::kUnreachable,
+                                    .peer = peer,
+                                    .message_bytes = message.data.size()});
+  }
+
   void progress(Instant now) override {
     context_.now = now;
     poll();
@@ -85,7 +138,7 @@ class PsmEndpoint final : public Endpoint,
     // Last, since all of the above can free blocks and end sends.
     path_.blocks.progress();
     peers_.resume_disconnects();
-    if (watch_) watch_->update();
+    watch_.update();
   }
 
   [[nodiscard]] std::optional<Completion> next_completion() override {
@@ -102,23 +155,30 @@ class PsmEndpoint final : public Endpoint,
 
   [[nodiscard]] const Inspection& inspect() const override { return *this; }
   [[nodiscard]] TaggedMessages* tagged() override { return this; }
+  [[nodiscard]] Probing* probing() override { return this; }
+  [[nodiscard]] Cancelling* cancelling() override { return this; }
+  [[nodiscard]] ActiveMessages* active_messages() override { return this; }
 
   [[nodiscard]] NamedValues counters() const override { return context_.counters.named(); }
   [[nodiscard]] std::uint64_t advances() const override { return context_.advances; }
 
   [[nodiscard]] bool drained() const override {
     return path_.blocks.in_use() == 0 && !path_.blocks.has_waiters() && path_.transmitter.idle() &&
-           sender_.windows() == 0 && !batch_was_full_ && !peers_.in_progress();
+           !path_.transmitter.lends_copies() && sender_.windows() == 0 && !batch_was_full_ &&
+           !peers_.in_progress();
   }
 
   [[nodiscard]] std::vector<std::string> awaited() const override {
     std::vector<std::string> lines;
     const Transmitter& transmitter = path_.transmitter;
-    if (transmitter.has_waiters(Wait::kControl) || transmitter.has_waiters(Wait::kPio)) {
+    const bool owes_control = transmitter.has_waiters(Wait::kControl);
+    const bool control_by_pio = context_.message_flow == kPioFlow;
+    if ((owes_control && control_by_pio) || transmitter.has_waiters(Wait::kPio)) {
       lines.emplace_back("PIO credits");
     }
     if (transmitter.has_waiters(Wait::kDma) || transmitter.has_waiters(Wait::kEarlierDma) ||
-        path_.blocks.waits_for_dma()) {
+        path_.blocks.waits_for_dma() || transmitter.lends_copies() ||
+        (owes_control && !control_by_pio)) {
       lines.emplace_back("the SDMA engine");
     }
     peers_.list_awaited(lines);
@@ -134,11 +194,17 @@ class PsmEndpoint final : public Endpoint,
     list_count(lines, sender_.requests(), "send", "sends");
     list_count(lines, receiver_.requests(), "receive", "receives");
     list_count(lines, receiver_.messages(), "undelivered message", "undelivered messages");
+    list_count(lines, active_sender_.sends() + active_receiver_.held(), "active message",
+               "active messages");
     list_count(lines, path_.blocks.in_use(), "send block", "send blocks");
     list_count(lines, sender_.windows(), "send descriptor", "send descriptors");
     list_count(lines, expected_.open_windows(), "tidflow", "tidflows");
     list_count(lines, expected_.entries(), "TID entry", "TID entries");
     return lines;
+  }
+
+  [[nodiscard]] std::vector<std::string> closing_report() const override {
+    return dispatcher_.strays().report();
   }
 
   void address_packet(PeerId peer, Bytes packet) const override {
@@ -151,6 +217,21 @@ class PsmEndpoint final : public Endpoint,
   void on_parting(Peer& peer, Parting parting) override {
     sender_.fail(peer);
     receiver_.fail(peer, parting);
+    active_sender_.fail(peer);
+    active_receiver_.abandon(peer);
+  }
+
+  /// Nothing for a number that was never given to connect().
+  [[nodiscard]] std::optional<Selector> select(PeerId peer, TagFilter filter) const {
+    if (peer == kAnyPeer) return selector_of(nullptr, filter);
+    const Connection* named = peers_.find(peer);
+    return named != nullptr ? std::optional{selector_of(&named->peer(), filter)} : std::nullopt;
+  }
+
+  std::optional<Sighting> probe(PeerId peer, TagFilter filter, bool claims, Instant now) {
+    context_.now = now;
+    const std::optional<Selector> selector = select(peer, filter);
+    return selector ? receiver_.probe(*selector, claims) : std::nullopt;
   }
 
   void begin_post(Instant now) {
@@ -177,8 +258,10 @@ class PsmEndpoint final : public Endpoint,
   Sender sender_{path_};
   ExpectedReceiver expected_{path_};
   Receiver receiver_{path_, expected_};
-  Dispatcher dispatcher_{context_, peers_, sender_, receiver_, expected_};
-  std::optional<PeerWatch> watch_;
+  ActiveSender active_sender_{path_};
+  ActiveReceiver active_receiver_{context_, active_sender_};
+  Dispatcher dispatcher_{path_, peers_, sender_, receiver_, expected_, active_receiver_};
+  PeerWatch watch_;
   bool batch_was_full_ = false;
 };
 

@@ -1,5 +1,7 @@
 #include "hfisim/host/psm/expected_receiver.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace hfisim::psm {
@@ -7,10 +9,8 @@ namespace {
 
 // Fewer bytes might hold no aligned dword.
 constexpr std::size_t kSmallestMessageBytes = 8;
-constexpr Duration kRetryInterval = std::chrono::milliseconds{1};
-
-constexpr EventKind kSenderSilent{
-    "sender_silent", "has heard nothing from node {0}, whose window is open, and sends ERR_CHK"};
+constexpr Duration kFirstRetry = std::chrono::microseconds{16};
+constexpr Duration kLongestRetry = std::chrono::microseconds{1024};
 
 }  // namespace
 
@@ -18,7 +18,7 @@ ExpectedReceiver::ExpectedReceiver(SendPath& path)
     : path_(path),
       context_(path.context),
       retry_timer_(context_.timers, [this] { grant_more(); }),
-      silence_timer_(context_.timers, [this] { check_silent_senders(); }) {}
+      retry_after_(kFirstRetry) {}
 
 bool ExpectedReceiver::takes(std::size_t accepted_bytes) const {
   return context_.config.expected_tid && context_.driver.info().expected_entries > 0 &&
@@ -27,13 +27,8 @@ bool ExpectedReceiver::takes(std::size_t accepted_bytes) const {
 }
 
 void ExpectedReceiver::start(ReceiveRequest& request, std::uint32_t send_token) {
-  if (windows_.empty()) {
-    // The table keeps its contents from one job to the next.
-    for (std::uint32_t flow = 0; flow < tidflow::kFlows; ++flow) {
-      windows_.push_back(std::make_unique<ReceiveWindow>(path_, flow));
-      free_.insert(free_.begin(), windows_.back().get());
-      context_.driver.write_tidflow(flow, tidflow::kParked);
-    }
+  for (auto flow = static_cast<std::uint32_t>(windows_.size()); flow < tidflow::kFlows; ++flow) {
+    windows_.push_back(std::make_unique<ReceiveWindow>(path_, flow));
   }
   request.granting.send_token = send_token;
   waiting_.push_back(request.granting.link);
@@ -50,15 +45,21 @@ bool ExpectedReceiver::queue_blocks() {
     if (!path_.blocks.available()) return false;
     if (!grant_window(*request)) {
       ++context_.counters.tid_grant_waits;
-      if (open_windows() == 0) retry_timer_.arm(context_.now + kRetryInterval);
+      if (open_windows_ == 0 || context_.driver.info().subcontexts > 1) {
+        retry_timer_.arm(context_.now + retry_after_);
+        retry_after_ = std::min(2 * retry_after_, kLongestRetry);
+      }
       break;
     }
+    retry_after_ = kFirstRetry;
   }
   return true;
 }
 
 bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
-  if (free_.empty()) return false;
+  if (open_windows_ == context_.config.tidflows) return false;
+  const std::optional<std::uint32_t> flow = context_.driver.tidflows().claim();
+  if (!flow) return false;
   Peer& peer = *request.peer();
   const Bytes target = request.target();
   Grant grant = Grant::plan(target, request.granting.granted_bytes, peer.route.window_bytes());
@@ -66,18 +67,24 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
   tidinfo_.resize(peer.route.window_entries());
   const TidUpdate update = context_.driver.register_pages(
       {payload - grant.entry_offset_bytes, grant.page_span_bytes()}, tidinfo_);
-  if (update.tids == 0) return false;
+  if (update.tids == 0) {
+    context_.driver.tidflows().release(*flow);
+    return false;
+  }
   grant.shrink_to(update.length_bytes);
   const auto tidinfo = std::span(tidinfo_).first(update.tids);
 
-  ReceiveWindow& window = *free_.back();
-  free_.pop_back();
+  ReceiveWindow& window = *windows_[*flow];
   window.open(request, grant, tidinfo);
-  if (!silence_timer_.armed()) watch_senders();
+  ++open_windows_;
   request.granting.granted_bytes += grant.length_bytes;
-  if (request.granting.granted_bytes == target.size()) request.granting.link.unlink();
+  if (request.granting.granted_bytes == target.size()) {
+    request.granting.link.unlink();
+  } else if (context_.config.interleave_grants) {  // TID-36
+    waiting_.push_back(request.granting.link);
+  }
 
-  Block& block = path_.blocks.take(peer.route.header(Opcode::kLongCts, kMessageFlow));
+  Block& block = path_.blocks.take(peer.route.header(Opcode::kLongCts));
   block.storage = context_.buffers.take(Grant::kFixedBytes + tidinfo.size_bytes());
   block.payload = grant.encode(tidinfo, block.storage.bytes());
   block.header.set<field::WindowPsn>(window.expected().word())
@@ -92,24 +99,7 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
 
 void ExpectedReceiver::close(ReceiveWindow& window) {
   window.close();
-  free_.push_back(&window);
-  if (open_windows() == 0) silence_timer_.cancel();
-}
-
-void ExpectedReceiver::watch_senders() {
-  silence_timer_.arm(context_.after(context_.config.max_ack_timeout, kSilenceTimeouts));
-}
-
-// ERR-10: a dead sender must not keep the tidflows and TIDs that all peers share.
-void ExpectedReceiver::check_silent_senders() {
-  for (const std::unique_ptr<ReceiveWindow>& window : windows_) {
-    if (window->request() == nullptr || window->heard_from_sender()) continue;
-    Peer& peer = *window->request()->peer();
-    if (peer.sending[kMessageFlow].check_peer()) {
-      context_.events.record(kSenderSilent, {peer.route.id()});
-    }
-  }
-  watch_senders();
+  --open_windows_;
 }
 
 void ExpectedReceiver::abandon(const Peer& peer) {

@@ -27,7 +27,13 @@ class ExpectedReceiver final : public BlockUser {
   void on_generation_error(const Header& header);
   void on_probe(const Peer& peer, const Header& header);
 
-  [[nodiscard]] std::size_t open_windows() const { return windows_.size() - free_.size(); }
+  [[nodiscard]] std::size_t open_windows() const { return open_windows_; }
+  /// Those that have a window open.
+  void for_each_sender(const auto& visit) const {
+    for (const std::unique_ptr<ReceiveWindow>& window : windows_) {
+      if (window->request() != nullptr) visit(*window->request()->peer());
+    }
+  }
   [[nodiscard]] std::size_t entries() const;
   void list_awaited(std::vector<std::string>& lines) const;
 
@@ -37,23 +43,20 @@ class ExpectedReceiver final : public BlockUser {
   /// False if there is no flow or no TID entry.
   bool grant_window(ReceiveRequest& request);
   void close(ReceiveWindow& window);
-  void watch_senders();
-  void check_silent_senders();
   /// Null unless that window is open, and the peer's if one is given (WK-21).
   [[nodiscard]] ReceiveWindow* find(Handle id, const Peer* peer) const;
   [[nodiscard]] ReceiveWindow* window_of(const Header& exptid, const Peer* peer) const;
 
   SendPath& path_;
   Context& context_;
-  /// Made when first needed.
+  /// By flow, made when first needed.
   std::vector<std::unique_ptr<ReceiveWindow>> windows_;
-  std::vector<ReceiveWindow*> free_;
+  std::size_t open_windows_ = 0;
   LinkedList<ReceiveRequest> waiting_;
   std::vector<std::uint32_t> tidinfo_;
-  /// For entries that another process holds, whose release tells us nothing.
+  /// For flows and entries that another process holds, whose release tells us nothing.
   Timer retry_timer_;
-  /// Runs while a window is open.
-  Timer silence_timer_;
+  Duration retry_after_;
 };
 
 }  // namespace hfisim::psm

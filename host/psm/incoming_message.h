@@ -30,6 +30,8 @@ struct IncomingMessage : Pooled, UnexpectedEntry {
   ReceiveRequest* receive = nullptr;
   Buffer buffer;
   bool is_held = false;
+  /// A matched probe has taken it from the unexpected queue, and its receive is still to come.
+  bool is_claimed = false;
   Link<IncomingMessage> unfinished_link{this};
 };
 

@@ -47,45 +47,46 @@ void PeerTable::disconnect(OperationId id, PeerId peer) {
   connection->disconnect(id);
 }
 
-void PeerTable::on_connection_packet(Opcode opcode, ConstBytes payload) {
+bool PeerTable::on_connection_packet(Opcode opcode, ConstBytes payload) {
   const std::optional<ConnectPayload> decoded = ConnectPayload::decode(opcode, payload);
   if (!decoded || decoded->epid == own_epid_) {
     ++context_.counters.malformed_packets;
-    return;
+    return true;
   }
+  if (opcode == Opcode::kConnectRequest) return on_connect_request(*decoded);
   const auto known = by_epid_.find(decoded->epid);
   Connection* connection = known == by_epid_.end() ? nullptr : known->second;
-  if (opcode == Opcode::kConnectRequest) {
-    on_connect_request(*decoded);
-  } else if (opcode == Opcode::kDisconnectRequest) {
+  if (opcode == Opcode::kDisconnectRequest) {
     if (connection == nullptr || !connection->on_disconnect_request(*decoded)) {
       reply_without_record(Opcode::kDisconnectReply, *decoded, kConnectOk);
     }
   } else if (connection == nullptr) {
-    ++context_.counters.stray_packets;
+    return false;
   } else if (opcode == Opcode::kConnectReply) {
     connection->on_connect_reply(*decoded);
   } else {
     connection->on_disconnect_reply();
   }
+  return true;
 }
 
-void PeerTable::on_connect_request(const ConnectPayload& request) {
+bool PeerTable::on_connect_request(const ConnectPayload& request) {
   const ConnectResult result = request.judge(context_.driver.info().pkey);
   if (result != kConnectOk) {
     reply_without_record(Opcode::kConnectReply, request, result);
-  } else if (Connection* connection = find_or_add(request.epid)) {
-    connection->on_connect_request(request);
-  } else {
-    ++context_.counters.stray_packets;
+    return true;
   }
+  Connection* connection = find_or_add(request.epid);
+  return connection != nullptr && connection->on_connect_request(request);
 }
 
-// Tried once: if PIO is busy, the peer asks again (CON-14).
+// Tried once: if the engine is busy, the peer asks again (CON-14).
 void PeerTable::reply_without_record(Opcode opcode, const ConnectPayload& request,
                                      ConnectResult result) {
-  send_connection_packet(path_, Route(context_, request.epid, 0), opcode,
-                         {.result = result, .run_key = request.run_key});
+  if (!send_connection_packet(path_, Route(context_, request.epid, 0), opcode,
+                              {.result = result, .run_key = request.run_key})) {
+    ++context_.counters.ctrl_msg_queue_overflow;
+  }
 }
 
 void PeerTable::give_up_on_silent() {

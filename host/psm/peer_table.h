@@ -18,7 +18,8 @@ class PeerTable {
   [[nodiscard]] EndpointAddress address() const;
   void connect(OperationId id, PeerId peer, ConstBytes address);
   void disconnect(OperationId id, PeerId peer);
-  void on_connection_packet(Opcode opcode, ConstBytes payload);
+  /// False for a stray.
+  [[nodiscard]] bool on_connection_packet(Opcode opcode, ConstBytes payload);
   /// Makes unreachable the peers on which a flow has reached the retry limit.
   void give_up_on_silent();
   /// Sends the disconnect requests that waited for acknowledgements.
@@ -36,7 +37,7 @@ class PeerTable {
  private:
   /// Null if the table is full.
   Connection* find_or_add(std::uint64_t peer_epid);
-  void on_connect_request(const ConnectPayload& request);
+  [[nodiscard]] bool on_connect_request(const ConnectPayload& request);
   void reply_without_record(Opcode opcode, const ConnectPayload& request, ConnectResult result);
 
   SendPath& path_;

@@ -1,5 +1,6 @@
-// Finds a dead peer on which an operation waits though nothing is unacknowledged, so that no flow
-// would probe it (docs/spec/psm-protocol.md ERR-11).
+// Finds a dead peer that is waited for though nothing is unacknowledged, so that no flow would
+// probe it (docs/spec/psm-protocol.md ERR-10 and ERR-11). A window's sender is always watched,
+// since the window holds a tidflow and TIDs that all peers share.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,9 @@ namespace hfisim::psm {
 
 class PeerWatch {
  public:
-  PeerWatch(Context& context, const Sender& sender, const Receiver& receiver);
+  /// With `watches_all`, so is every peer on which a send or a matched receive waits.
+  PeerWatch(Context& context, const Sender& sender, const Receiver& receiver,
+            const ExpectedReceiver& expected, bool watches_all);
 
   /// Call it at the end of each progress().
   void update();
@@ -23,6 +26,8 @@ class PeerWatch {
   Context& context_;
   const Sender& sender_;
   const Receiver& receiver_;
+  const ExpectedReceiver& expected_;
+  const bool watches_all_;
   Timer timer_;
   std::uint64_t advances_seen_ = 0;
 };

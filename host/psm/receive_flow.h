@@ -1,5 +1,5 @@
 // The receiving half of a go-back-N flow: which packets count, and the ACK or NAK that is owed
-// (docs/spec/psm-protocol.md 3.2, ERR-6 and RHF-3). Early packets are never buffered.
+// (docs/spec/psm-protocol.md 3.2, ERR-6, RHF-3, CCA-3 and CCA-4). Early packets are never buffered.
 #pragma once
 
 #include <cstdint>
@@ -39,9 +39,20 @@ class ReceiveFlow final : public PacketSource {
   [[nodiscard]] std::uint64_t heard() const { return heard_; }
 
  private:
+  /// A BECN packet, which goes at once although the flow's ACK or NAK waits for the end of the
+  /// poll.
+  struct BecnNotice final : PacketSource {
+    explicit BecnNotice(ReceiveFlow& owner) : flow(owner) {}
+    Wait transmit() override;
+    using PacketSource::stop_waiting_to_transmit;
+    ReceiveFlow& flow;
+  };
+
   Wait transmit() override;
   bool is_expected(const Header& header);
   void on_accepted(const Header& header);
+  void owe_becn();
+  void owe(Opcode answer);
   void owe_nak(const EventKind& reason, std::uint32_t seen_psn);
 
   Context& context_;
@@ -52,7 +63,9 @@ class ReceiveFlow final : public PacketSource {
   std::uint64_t heard_ = 0;
   bool nak_sent_ = false;
   bool owes_becn_ = false;
+  std::uint32_t gap_count_ = 0;
   std::optional<Opcode> owed_;
+  BecnNotice becn_notice_{*this};
 };
 
 }  // namespace hfisim::psm

@@ -6,7 +6,7 @@ namespace hfisim::psm {
 
 ReceiveRequest::ReceiveRequest(SendPath& path, Pool<ReceiveRequest>& home, const Receive& receive,
                                Peer* named, TagFilter filter)
-    : PostedEntry({named != nullptr ? named->route.slot() : kAnyPeer, filter}),
+    : PostedEntry(selector_of(named, filter)),
       path_(path),
       home_(home),
       id_(receive.id),
@@ -43,7 +43,7 @@ void ReceiveRequest::send_plain_cts(std::uint32_t send_token, bool has_data) {
 
 bool ReceiveRequest::queue_blocks() {
   if (!path_.blocks.available()) return false;
-  Header cts = peer_->route.header(Opcode::kLongCts, kMessageFlow);
+  Header cts = peer_->route.header(Opcode::kLongCts);
   cts.set<field::ReceiveToken>(token::of(handle()))
       .set<field::MessageLength>(target_.size())
       .set<field::SendToken>(send_token_);
@@ -80,12 +80,10 @@ void ReceiveRequest::complete() {
   finish(target_.size() < message_bytes_ ? Status::kTruncated : Status::kOk, target_.size());
 }
 
-void ReceiveRequest::fail() { finish(Status::kUnreachable, 0); }
-
 void ReceiveRequest::finish(Status status, std::size_t stored_bytes) {
   path_.context.completions.push_back({.id = id_,
                                        .status = status,
-                                       .peer = peer_->route.id(),
+                                       .peer = peer_ != nullptr ? peer_->route.id() : kAnyPeer,
                                        .tag = tag_,
                                        .length_bytes = stored_bytes,
                                        .message_bytes = message_bytes_});

@@ -11,6 +11,11 @@
 
 namespace hfisim::psm {
 
+/// `named` is the only peer that fits, or null for any.
+inline Selector selector_of(const Peer* named, TagFilter filter) {
+  return {named != nullptr ? named->route.slot() : kAnyPeer, filter};
+}
+
 class ReceiveRequest final : public Pooled, public PostedEntry, public BlockUser {
  public:
   /// `named` is the only peer that it may match, or null for any.
@@ -25,8 +30,10 @@ class ReceiveRequest final : public Pooled, public PostedEntry, public BlockUser
   /// Completes once that adds up to the accepted length.
   void count_arrived(std::uint32_t length_bytes);
   void complete();
-  void fail();
+  void fail() { finish(Status::kUnreachable, 0); }
+  void cancel() { finish(Status::kCancelled, 0); }
 
+  [[nodiscard]] OperationId id() const { return id_; }
   /// Where the accepted part of the message goes.
   [[nodiscard]] Bytes target() const { return target_; }
   /// The peer that it matched, or else the one that it names, or else null.

@@ -8,6 +8,7 @@ namespace hfisim::psm {
 namespace {
 
 constexpr std::uint32_t kMostRestartsInARow = 254;  // TID-21
+constexpr std::uint32_t kRestartsWithoutBecn = 4;
 
 constexpr EventKind kGap{
     "tidflow_gap", "sees a gap on tidflow {0} at sequence {1}: NAK, restart in generation {2}"};
@@ -33,7 +34,10 @@ constexpr EventKind kRecovered{"tidflow_recovered",
 }  // namespace
 
 ReceiveWindow::ReceiveWindow(SendPath& path, std::uint32_t flow)
-    : path_(path), context_(path.context), flow_(flow), genc_(flow) {}
+    : path_(path),
+      context_(path.context),
+      flow_(flow),
+      genc_(flow + context_.config.initial_reuse_count) {}
 
 void ReceiveWindow::open(ReceiveRequest& request, const Grant& grant,
                          std::span<const std::uint32_t> tidinfo) {
@@ -42,10 +46,9 @@ void ReceiveWindow::open(ReceiveRequest& request, const Grant& grant,
   buffer_ = request.target().subspan(grant.message_offset_bytes, grant.length_bytes);
   tidinfo_.assign(tidinfo.begin(), tidinfo.end());
   sd_.reset();
-  shadow_ = {};
+  shadow_ = Sequence{context_.config.initial_tidflow_sequence};
   restarts_ = restarts_in_a_row_ = 0;
-  saw_diversion_ = false;
-  heard_before_ = request.peer()->packets_heard;
+  saw_diversion_ = owes_becn_ = false;
   take_generation();
 }
 
@@ -54,6 +57,7 @@ void ReceiveWindow::close() {
   context_.driver.write_tidflow(flow_, tidflow::kParked);
   static_cast<void>(context_.driver.read_tidflow(flow_));
   context_.driver.free_tids(tidinfo_);
+  context_.driver.tidflows().release(flow_);
   tidinfo_.clear();
   genc_ = genc_.next();
   request_ = nullptr;
@@ -61,6 +65,10 @@ void ReceiveWindow::close() {
 
 bool ReceiveWindow::on_packet(const ReceivedPacket& packet, Placement placement) {
   const Header& header = packet.header;
+  if (context_.config.cca.enabled && header.get<bth::Fecn>() != 0) {  // CCA-5
+    ++context_.counters.congestion_pkts;
+    owes_becn_ = true;
+  }
   const TidflowPsn psn = context_.tidflow_psn(header.get<bth::Psn>());
   if (psn.generation != generation_) return false;
   const std::uint64_t offset = header.get<field::Offset>();
@@ -97,18 +105,26 @@ bool ReceiveWindow::on_packet(const ReceivedPacket& packet, Placement placement)
   restarts_in_a_row_ = 0;
 
   if (end == grant_.tid_bytes()) {
+    if (owes_becn_) answer(Opcode::kAck, generation_);
     finish(header);
     return true;
   }
   if (table && shadow_.ahead_of(*table) > 0) write_table();  // WK-12
-  if (header.get<bth::AckRequest>() != 0) answer(Opcode::kAck, generation_);
+  if (header.get<bth::AckRequest>() != 0 || owes_becn_) answer(Opcode::kAck, generation_);
   return false;
 }
 
 // TID-21.
 void ReceiveWindow::on_gap() {
   ++context_.counters.window_sequence_errors;
-  if (restarts_in_a_row_ < kMostRestartsInARow) restart(kGap);
+  if (restarts_in_a_row_ >= kMostRestartsInARow) return;
+  note_restarts(restarts_in_a_row_);
+  restart(kGap);
+}
+
+// Suppressed headers hide FECN, so many restarts stand in for it (CCA-5).
+void ReceiveWindow::note_restarts(std::uint32_t restarts) {
+  owes_becn_ |= context_.config.cca.enabled && restarts > kRestartsWithoutBecn;
 }
 
 void ReceiveWindow::on_payload_lost(const Header& header, bool intact) {
@@ -118,7 +134,9 @@ void ReceiveWindow::on_payload_lost(const Header& header, bool intact) {
   if (!sd_ || restarts_in_a_row_ >= kMostRestartsInARow) return;
   read_table();
   // WK-25: a good copy may have come before or since.
-  if (psn.sequence.ahead_of(shadow_) >= 0) restart(kPayloadLost);
+  if (psn.sequence.ahead_of(shadow_) < 0) return;
+  note_restarts(restarts_in_a_row_);
+  restart(kPayloadLost);
 }
 
 void ReceiveWindow::on_probe(const Header& header) {
@@ -126,19 +144,16 @@ void ReceiveWindow::on_probe(const Header& header) {
   const TidflowPsn last_sent = context_.tidflow_psn(header.get<bth::Psn>());
   sd_ = SecondDescriptor::get(header);
   read_table();
+  note_restarts(restarts_in_a_row_);
   if (last_sent.generation != generation_) {
     context_.events.record(kNakRepeated, {flow_, shadow_.value(), generation_});
     answer(Opcode::kNak, last_sent.generation);
   } else if (last_sent.sequence.ahead_of(shadow_) >= 0) {
+    note_restarts(restarts_in_a_row_ + 1);
     restart(kProbeFindsLoss);
   } else {
     answer(Opcode::kAck, generation_);
   }
-}
-
-bool ReceiveWindow::heard_from_sender() {
-  const std::uint64_t heard = request_->peer()->packets_heard;
-  return std::exchange(heard_before_, heard) != heard;
 }
 
 // TID-20.
@@ -147,7 +162,7 @@ void ReceiveWindow::finish(const Header& last) {
   copy_clipped(inline_bytes(last, field::kWindowTail, grant_.tail_bytes),
                buffer_.last(grant_.tail_bytes));
   Peer& peer = *request_->peer();
-  Header completion = peer.route.header(Opcode::kExpTidCompletion, kMessageFlow);
+  Header completion = peer.route.header(Opcode::kExpTidCompletion);
   completion.set<field::WindowPsn>(expected().word());
   FirstDescriptor::set(completion, *sd_);
   peer.queue(path_.blocks.take(completion));
@@ -176,27 +191,31 @@ void ReceiveWindow::answer(Opcode opcode, std::uint32_t senders_generation) {
 
 Wait ReceiveWindow::transmit() {
   Header header = request_->peer()->route.header(owed_, kTidflowControl);
-  header.set<field::Ack>(TidflowPsn{owed_generation_, shadow_}.word());
+  header.set<field::Ack>(TidflowPsn{owed_generation_, shadow_}.word()).set<bth::Becn>(owes_becn_);
   FirstDescriptor::set(header, *sd_);
   if (owed_ == Opcode::kNak) header.set<field::RestartPsn>(expected().word());
-  if (!path_.transmitter.send_pio(header)) return Wait::kControl;
+  if (!path_.transmitter.send_control_packet(header)) return Wait::kControl;
+  if (std::exchange(owes_becn_, false)) ++context_.counters.becn_send;
   if (owed_ == Opcode::kNak) ++context_.counters.nak_send;
   return Wait::kNothing;
 }
 
 // TID-2: the all-ones generation belongs to parked flows.
 void ReceiveWindow::take_generation() {
-  generation_ = next_generation_;
-  next_generation_ = (next_generation_ + 1) % tidflow::GenVal::get(context_.psn_mask);
+  const std::uint32_t all_ones = tidflow::GenVal::get(context_.psn_mask);
+  const std::uint64_t taken = context_.driver.tidflows().next_generation(flow_);
+  generation_ = static_cast<std::uint32_t>(
+      ((context_.config.initial_generation & all_ones) + taken) % all_ones);
   write_table();
 }
 
 void ReceiveWindow::write_table() {
-  context_.driver.write_tidflow(
-      flow_, tidflow::armed(generation_, shadow_, context_.driver.info().has_header_suppression));
+  const bool suppress = context_.driver.info().has_header_suppression && !is_shared();
+  context_.driver.write_tidflow(flow_, tidflow::armed(generation_, shadow_, suppress));
 }
 
-Sequence ReceiveWindow::read_table() {
+std::optional<Sequence> ReceiveWindow::read_table() {
+  if (is_shared()) return std::nullopt;
   const Sequence table{tidflow::SeqNum::get(context_.driver.read_tidflow(flow_))};
   if (table.ahead_of(shadow_) > 0) {
     shadow_ = table;

@@ -3,6 +3,9 @@
 // The shadow is the sequence before which every packet is known to be in place. It never falls,
 // every read of the table raises it, and every answer and every write of the table carries it
 // (WK-26). So a packet that lands between a read and the rewrite is at worst sent again.
+//
+// On a shared context a header can be lost after the table has counted its packet. There the table
+// is never believed, and no header is suppressed, so that the shadow sees every packet (TID-39).
 #pragma once
 
 #include <cstdint>
@@ -26,9 +29,9 @@ class ReceiveWindow final : public PacketSource {
  public:
   ReceiveWindow(SendPath& path, std::uint32_t flow);
 
-  /// Arms the flow (TID-8). The window takes over the registered entries.
+  /// Arms the flow (TID-8). The window takes over the flow and the registered entries.
   void open(ReceiveRequest& request, const Grant& grant, std::span<const std::uint32_t> tidinfo);
-  /// Makes sure that the NIC writes no more, and then frees the entries (WK-28).
+  /// Makes sure that the NIC writes no more, and then frees both (WK-28).
   void close();
 
   /// TID-17 and TID-19. True if that was the last packet, and the completion is queued.
@@ -37,8 +40,6 @@ class ReceiveWindow final : public PacketSource {
   void on_payload_lost(const Header& header, bool intact);
   /// TID-25.
   void on_probe(const Header& header);
-  /// Whether any packet has come from the window's peer since the last call, or since open().
-  [[nodiscard]] bool heard_from_sender();
 
   /// Null while the flow is free.
   [[nodiscard]] ReceiveRequest* request() const { return request_; }
@@ -55,14 +56,15 @@ class ReceiveWindow final : public PacketSource {
   void answer(Opcode opcode, std::uint32_t senders_generation);
   void take_generation();
   void write_table();
-  /// Raises the shadow, and returns the table's sequence.
-  Sequence read_table();
+  /// Raises the shadow, and returns the table's sequence. Nothing on a shared context.
+  std::optional<Sequence> read_table();
+  [[nodiscard]] bool is_shared() const { return context_.driver.info().subcontexts > 1; }
+  void note_restarts(std::uint32_t restarts);
 
   SendPath& path_;
   Context& context_;
   const std::uint32_t flow_;
   Wrapping<16, struct GencTag> genc_;
-  std::uint32_t next_generation_ = 0;
 
   ReceiveRequest* request_ = nullptr;
   Grant grant_;
@@ -75,7 +77,7 @@ class ReceiveWindow final : public PacketSource {
   std::uint32_t restarts_ = 0;
   std::uint32_t restarts_in_a_row_ = 0;
   bool saw_diversion_ = false;
-  std::uint64_t heard_before_ = 0;
+  bool owes_becn_ = false;
 
   Opcode owed_ = Opcode::kAck;
   std::uint32_t owed_generation_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -13,9 +14,8 @@ namespace {
 // A length on the wire is only a claim, so a longer message's buffer grows as its bytes come.
 constexpr std::uint64_t kFirstBufferBytes = 64 * kKiB;
 
-std::uint64_t held_key(const Peer& peer, MessageSequence sequence) {
-  return std::uint64_t{peer.route.slot()} << 32 | sequence.value();
-}
+using ClaimIndex = Field<0, 32>;
+using ClaimReuse = Field<32, 32>;
 
 /// The length of the message that a packet starts, or nothing if its payload contradicts it.
 std::optional<std::uint32_t> message_length(const ReceivedPacket& packet) {
@@ -39,12 +39,16 @@ Receiver::Receiver(SendPath& path, ExpectedReceiver& expected)
       matcher_(context_.memory),
       held_(&context_.memory) {}
 
-void Receiver::post(const Receive& receive, Connection* named, TagFilter filter) {
+ReceiveRequest& Receiver::make_request(const Receive& receive, Peer* named, TagFilter filter) {
   if (requests_.in_use() > token::Index::kMax) {
     throw InputError("count: PSM can have at most 16777216 receives posted");
   }
-  ReceiveRequest& request = requests_.make(path_, requests_, receive,
-                                           named != nullptr ? &named->peer() : nullptr, filter);
+  return requests_.make(path_, requests_, receive, named, filter);
+}
+
+void Receiver::post(const Receive& receive, Connection* named, TagFilter filter) {
+  ReceiveRequest& request =
+      make_request(receive, named != nullptr ? &named->peer() : nullptr, filter);
   context_.driver.spend(Work::kMatch);
   if (UnexpectedEntry* entry = matcher_.find_message(request.selector())) {
     matcher_.remove(*entry);
@@ -58,6 +62,45 @@ void Receiver::post(const Receive& receive, Connection* named, TagFilter filter)
   }
 }
 
+std::optional<Sighting> Receiver::probe(const Selector& selector, bool claims) {
+  context_.driver.spend(Work::kMatch);
+  auto* message = static_cast<IncomingMessage*>(matcher_.find_message(selector));
+  if (message == nullptr) return std::nullopt;
+  Sighting sighting{.peer = message->peer.route.id(),
+                    .tag = message->envelope().tag,
+                    .message_bytes = message->length_bytes};
+  if (claims) {
+    matcher_.remove(*message);
+    message->is_claimed = true;
+    sighting.claim =
+        ClaimIndex::of(message->handle().index) | ClaimReuse::of(message->handle().reuse);
+  }
+  return sighting;
+}
+
+void Receiver::post_claimed(const Receive& receive, std::uint64_t claim) {
+  IncomingMessage* message = messages_.find({ClaimIndex::get(claim), ClaimReuse::get(claim)});
+  if (message == nullptr || !std::exchange(message->is_claimed, false)) {
+    context_.completions.push_back(
+        {.id = receive.id, .status = Status::kUnreachable, .peer = receive.peer});
+    return;
+  }
+  bind(*message, make_request(receive, &message->peer, {}));
+  hand_over_if_ready(*message);
+}
+
+void Receiver::cancel(OperationId id, const Selector& selector) {
+  const LinkedList<PostedEntry>* posted = matcher_.receives_with(selector);
+  if (posted == nullptr) return;
+  for (PostedEntry& entry : *posted) {
+    auto& request = static_cast<ReceiveRequest&>(entry);
+    if (request.id() != id) continue;
+    matcher_.remove(request);
+    request.cancel();
+    return;
+  }
+}
+
 Verdict Receiver::on_message(Peer& peer, const ReceivedPacket& packet) {
   const bool continues =
       opcode_of(packet.header) == Opcode::kEager && packet.header.get<field::Offset>() != 0;
@@ -68,7 +111,7 @@ Verdict Receiver::on_message(Peer& peer, const ReceivedPacket& packet) {
 Verdict Receiver::on_first_packet(Peer& peer, const ReceivedPacket& packet) {
   const std::optional<std::uint32_t> length = message_length(packet);
   const MessageSequence sequence{packet.header.get<field::MsgSeq>()};
-  const std::int64_t ahead = sequence.ahead_of(peer.expected_message);
+  const std::int64_t ahead = sequence.ahead_of(peer.messages.expected);
   if (!length || ahead < 0 || (ahead > 0 && held_.contains(held_key(peer, sequence)))) {
     return Verdict::kMalformed;
   }
@@ -143,7 +186,7 @@ void Receiver::store(IncomingMessage& message, std::uint32_t offset_bytes, Const
 
 // MQ-2, for the message whose turn it is.
 void Receiver::offer(IncomingMessage& message) {
-  message.peer.expected_message = message.sequence.next();
+  message.peer.messages.expected = message.sequence.next();
   context_.driver.spend(Work::kMatch);
   Counters& counters = context_.counters;
   if (PostedEntry* entry = matcher_.find_receive(message.envelope())) {
@@ -160,7 +203,7 @@ void Receiver::offer(IncomingMessage& message) {
 
 void Receiver::release_held(Peer& peer) {
   while (!held_.empty()) {
-    const auto due = held_.find(held_key(peer, peer.expected_message));
+    const auto due = held_.find(held_key(peer, peer.messages.expected));
     if (due == held_.end()) return;
     IncomingMessage& message = *due->second;
     held_.erase(due);
@@ -204,10 +247,12 @@ void Receiver::fail(const Peer& peer, Parting parting) {
   expected_.abandon(peer);
   messages_.for_each([&](IncomingMessage& message) {
     if (&message.peer != &peer) return;
-    if (message.is_unexpected()) {
-      if (parting == Parting::kClosed && message.has_all_data() && !message.send_token) return;
-      matcher_.remove(message);
+    const bool awaits_receive = message.is_unexpected() || message.is_claimed;
+    if (awaits_receive && parting == Parting::kClosed && message.has_all_data() &&
+        !message.send_token) {
+      return;
     }
+    if (message.is_unexpected()) matcher_.remove(message);
     if (message.is_held) held_.erase(held_key(peer, message.sequence));
     messages_.release(message);
   });
@@ -233,7 +278,7 @@ void Receiver::list_awaited(std::vector<std::string>& lines) const {
     const PeerId peer = message.peer.route.id();
     if (message.is_held) {
       distinct.insert(fmt::format("message {} from node {}, which later ones overtook",
-                                  message.peer.expected_message.value(), peer));
+                                  message.peer.messages.expected.value(), peer));
     } else if (message.unfinished_link.linked()) {
       distinct.insert(fmt::format("the rest of an EAGER message from node {}", peer));
     }

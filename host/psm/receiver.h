@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "hfisim/host/common/matching.h"
+#include "hfisim/host/common/probing.h"
 #include "hfisim/host/psm/connection.h"
 #include "hfisim/host/psm/expected_receiver.h"
 #include "hfisim/host/psm/incoming_message.h"
@@ -21,6 +22,13 @@ class Receiver {
   /// `named` is null for any source. If its connection is closed, only a message that is already
   /// here can satisfy the receive.
   void post(const Receive& receive, Connection* named, TagFilter filter);
+  /// MQ-4. With `claims`, only post_claimed() can take the message afterwards.
+  [[nodiscard]] std::optional<Sighting> probe(const Selector& selector, bool claims);
+  /// The receive fails if the message has been dropped since, with its peer.
+  void post_claimed(const Receive& receive, std::uint64_t claim);
+  /// MQ-5: nothing happens to a receive that has matched.
+  void cancel(OperationId id, const Selector& selector);
+
   /// TINY, SHORT, EAGER or LONG_RTS.
   [[nodiscard]] Verdict on_message(Peer& peer, const ReceivedPacket& packet);
   [[nodiscard]] Verdict on_long_data(const Peer& peer, const ReceivedPacket& packet);
@@ -39,6 +47,7 @@ class Receiver {
   void list_awaited(std::vector<std::string>& lines) const;
 
  private:
+  [[nodiscard]] ReceiveRequest& make_request(const Receive& receive, Peer* named, TagFilter filter);
   [[nodiscard]] Verdict on_first_packet(Peer& peer, const ReceivedPacket& packet);
   [[nodiscard]] Verdict on_later_fragment(Peer& peer, const ReceivedPacket& packet);
   void store_first_packet(IncomingMessage& message, const ReceivedPacket& packet);
@@ -51,7 +60,7 @@ class Receiver {
   SendPath& path_;
   Context& context_;
   ExpectedReceiver& expected_;
-  Pool<ReceiveRequest> requests_;
+  Pool<ReceiveRequest> requests_{context_.config.initial_reuse_count};
   Pool<IncomingMessage> messages_;
   Matcher matcher_;
   /// Messages that overtook an earlier one, by peer and msgseq (ORD-3).

@@ -35,9 +35,13 @@ Route::Route(const Context& context, std::uint64_t peer_epid, std::uint32_t slot
 
 void Route::adopt(std::uint32_t connidx, std::uint32_t mtu_bytes) {
   blank_.set<field::ConnIdx>(connidx);
-  const std::uint32_t agreed = std::min(mtu_bytes, context_.driver.info().mtu_bytes);
-  dma_fragment_bytes_ = agreed - agreed % kFragmentUnitBytes;
-  pio_fragment_bytes_ = std::min(dma_fragment_bytes_, context_.driver.max_pio_payload_bytes());
+  const auto fragment_within = [this](std::uint32_t limit_bytes) {
+    const std::uint32_t room = limit_bytes - context_.trailer_bytes;
+    return std::max(kFragmentUnitBytes, room - room % kFragmentUnitBytes);
+  };
+  const std::uint32_t agreed = std::min(mtu_bytes, context_.mtu_bytes);
+  dma_fragment_bytes_ = fragment_within(agreed);
+  pio_fragment_bytes_ = fragment_within(std::min(agreed, context_.driver.max_pio_payload_bytes()));
 }
 
 void Route::address(Bytes packet) const {
@@ -45,10 +49,10 @@ void Route::address(Bytes packet) const {
       blank_, packet);
 }
 
-FlowId Route::bulk_flow() const { return context_.driver.info().has_sdma ? kDmaFlow : kPioFlow; }
-
-FlowId Route::flow_for(std::size_t length_bytes) const {
-  return length_bytes > context_.config.pio_limit_bytes ? bulk_flow() : kPioFlow;
+FlowId Route::flow_for(std::size_t length_bytes, bool blocking) const {
+  const Config& config = context_.config;
+  const std::uint32_t limit = blocking ? config.blocking_pio_limit_bytes : config.pio_limit_bytes;
+  return length_bytes > limit ? context_.bulk_flow : context_.message_flow;
 }
 
 std::uint32_t Route::window_bytes() const {
@@ -57,7 +61,7 @@ std::uint32_t Route::window_bytes() const {
 
 std::uint32_t Route::window_entries() const {
   return std::min(kEntriesPerWindow,
-                  (fragment_bytes(kMessageFlow) - Grant::kFixedBytes) / kDwordBytes);
+                  (fragment_bytes(context_.message_flow) - Grant::kFixedBytes) / kDwordBytes);
 }
 
 }  // namespace hfisim::psm

@@ -38,20 +38,21 @@ class Route {
     Header header = blank_;
     return header.set<bth::Opcode>(static_cast<std::uint8_t>(opcode)).set<bth::Flow>(flow);
   }
+  /// The same on the message flow.
+  [[nodiscard]] Header header(Opcode opcode) const { return header(opcode, context_.message_flow); }
   /// Writes the fields that route a packet and name its sender, as far as it has them.
   void address(Bytes packet) const;
 
   [[nodiscard]] std::uint32_t fragment_bytes(FlowId flow) const {
     return flow == kDmaFlow ? dma_fragment_bytes_ : pio_fragment_bytes_;
   }
-  /// The flow for bulk data: DMA if there is any.
-  [[nodiscard]] FlowId bulk_flow() const;
   /// The flow for a message of this length (MQ-7).
-  [[nodiscard]] FlowId flow_for(std::size_t length_bytes) const;
+  [[nodiscard]] FlowId flow_for(std::size_t length_bytes, bool blocking = false) const;
   /// The limits of a window (TID-3). Together they keep it under 1024 packets (WK-10).
   [[nodiscard]] std::uint32_t window_bytes() const;
   [[nodiscard]] std::uint32_t window_entries() const;
 
+  [[nodiscard]] std::uint32_t lid() const { return blank_.get<lrh::Dlid>(); }
   [[nodiscard]] std::uint32_t connidx() const { return blank_.get<field::ConnIdx>(); }
   /// This endpoint's own index for the peer.
   [[nodiscard]] std::uint32_t slot() const { return slot_; }

@@ -15,6 +15,8 @@ constexpr EventKind kProbeRepeated{
     "has no answer from node {0} on flow {1} and sends ERR_CHK again (try {2})"};
 constexpr EventKind kWindowProbed{
     "err_chk_gen_sent", "times out on node {0}'s window on tidflow {1} and sends ERR_CHK_GEN"};
+constexpr EventKind kPaused{
+    "congestion_pause", "gets a NAK with BECN from node {0}, and waits {1} us before it resends"};
 constexpr EventKind kGoesBack{"go_back",
                               "gets node {0}'s NAK on flow {1} and resends from PSN {2}"};
 constexpr EventKind kBlockTrimmed{"dmaflow_trim",
@@ -42,16 +44,19 @@ SendFlow::SendFlow(SendPath& path, const Route& route, FlowId flow)
                std::nullopt) {}
 
 SendFlow::SendFlow(SendPath& path, const Route& route, const Window& window, Sequence first)
-    : SendFlow(path, route, route.bulk_flow(), {first.value(), Sequence::kMax}, window) {}
+    : SendFlow(path, route, path.context.bulk_flow, {first.value(), Sequence::kMax}, window) {}
 
 SendFlow::SendFlow(SendPath& path, const Route& route, FlowId engine, Psn first,
                    std::optional<Window> window)
     : path_(path),
       context_(path.context),
       route_(route),
+      rate_(path.rate_to(route.lid())),
       engine_(engine),
       first_(first),
       window_(window),
+      credits_(context_.config.flow_credits),
+      pause_timer_(context_.timers, [this] { resume(); }),
       ack_timer_(context_.timers, [this] { on_timeout(); }) {}
 
 void SendFlow::queue(Block& block) {
@@ -59,7 +64,7 @@ void SendFlow::queue(Block& block) {
   if (block.packets > 1) {
     since_ack_request_ = 0;
   } else if (block.header.get<bth::AckRequest>() != 0 || path_.blocks.scarce() ||
-             ++since_ack_request_ > context_.config.ack_interval()) {
+             ++since_ack_request_ > ack_interval(credits_)) {
     request_ack(block.header);
     since_ack_request_ = 0;
   }
@@ -71,11 +76,12 @@ void SendFlow::queue(Block& block) {
 
 Wait SendFlow::transmit() {
   if (owes_probe_ && !send_probe()) return engine();
+  if (pause_timer_.armed()) return Wait::kNothing;
   while (Block* block = pending_.front()) {
     // WK-15: credits follow from the packets in flight.
     const std::uint64_t in_flight = block->position - std::min(block->position, acknowledged_);
-    if (in_flight >= context_.config.flow_credits) break;
-    if (block->packets == 1 && in_flight + 1 == context_.config.flow_credits) {
+    if (in_flight >= credits_) break;
+    if (block->packets == 1 && in_flight + 1 == credits_) {
       request_ack(block->header);  // WK-14
     }
     if (const Wait reason = send_block(*block); reason != Wait::kNothing) return reason;
@@ -85,17 +91,22 @@ Wait SendFlow::transmit() {
 
 Wait SendFlow::send_block(Block& block) {
   block.header.set<bth::Psn>(wire_psn_at(block.position));
+  const std::uint32_t fragment_bytes = route_.fragment_bytes(engine_);
+  const std::uint16_t rate_clocks = rate_.clocks_for(
+      static_cast<std::uint32_t>(std::min<std::size_t>(block.payload.size(), fragment_bytes)));
   if (engine_ == kDmaFlow) {
     if (path_.blocks.dma_reads(block)) return Wait::kEarlierDma;
     block.dma = path_.transmitter.send_dma({.header = block.header,
                                             .payload = block.payload,
                                             .packets = block.packets,
-                                            .fragment_bytes = route_.fragment_bytes(kDmaFlow),
-                                            .tidinfo = block.tidinfo});
+                                            .fragment_bytes = fragment_bytes,
+                                            .tidinfo = block.tidinfo,
+                                            .rate_clocks = rate_clocks});
     if (!block.dma) return Wait::kDma;
-  } else if (!path_.transmitter.send_pio(block.header, block.payload)) {
+  } else if (!path_.transmitter.send_pio(block.header, block.payload, rate_clocks)) {
     return Wait::kPio;
   }
+  if (rate_clocks > 0) context_.counters.paced_packets += block.packets;
   if (block.position < highest_sent_) ++context_.counters.send_rexmit;
   highest_sent_ = std::max(highest_sent_, block.end_position());
   block.timeout = context_.config.min_ack_timeout * std::min(block.packets, kMostTimedPackets);
@@ -134,7 +145,8 @@ void SendFlow::on_timeout() {
     return;
   }
   if (Block* head = sent_.front()) {
-    head->timeout = std::min(2 * head->timeout, context_.config.max_ack_timeout);
+    head->timeout = std::min(context_.config.ack_timeout_factor * head->timeout,
+                             context_.config.max_ack_timeout);
     head->deadline = context_.after(head->timeout);
     watch_head();
   } else {
@@ -191,22 +203,30 @@ std::optional<std::uint64_t> SendFlow::position_of(std::uint32_t value) const {
   return position <= highest_sent_ ? std::optional{position} : std::nullopt;
 }
 
-void SendFlow::on_ack(std::uint32_t value) {
+void SendFlow::on_ack(std::uint32_t value, bool becn) {
   unanswered_probes_ = 0;
   if (sent_.empty()) watch_head();  // ends check_peer()
-  on_piggybacked_ack(value);
+  acknowledge(value, becn);
 }
 
-void SendFlow::on_piggybacked_ack(std::uint32_t value) {
+// GBN-15 to GBN-17.
+void SendFlow::acknowledge(std::uint32_t value, bool becn) {
   const std::optional<std::uint64_t> position = position_of(value);
   if (!position || *position == acknowledged_) return;
   unanswered_probes_ = 0;
   release_before(*position);
   watch_head();
+  if (idle()) {
+    open_fully();
+  } else if (becn) {
+    rate_.on_becn();
+  } else {
+    credits_ = std::min(2 * credits_, context_.config.flow_credits);
+  }
   if (!pending_.empty()) path_.transmitter.submit(*this, engine());
 }
 
-void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart) {
+void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart, bool becn) {
   unanswered_probes_ = 0;
   const std::optional<std::uint64_t> position = position_of(value);
   if (!position) return;
@@ -214,12 +234,38 @@ void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart) {
   release_before(*position);
   while (Block* block = sent_.back()) pending_.push_front(block->link);
   watch_head();
-  if (pending_.empty()) return;
+  if (pending_.empty()) {
+    open_fully();
+    return;
+  }
   if (acknowledged_ < highest_sent_) {
     ++context_.counters.nak_recv;
+    if (becn) pause();
     trim_head();
   }
   path_.transmitter.submit(*this, engine());
+}
+
+// GBN-20. The wait is random, so that the senders of an incast do not come back together.
+void SendFlow::pause() {
+  if (!window_) credits_ = 1;
+  const Instant end =
+      context_.after(pending_.front()->timeout, (1 + context_.backoff.fraction()) / 2);
+  pause_timer_.arm(end);
+  ++context_.counters.congestion_pauses;
+  const auto wait = std::chrono::duration_cast<std::chrono::microseconds>(end - context_.now);
+  context_.events.record(kPaused, {route_.id(), static_cast<std::uint64_t>(wait.count())});
+}
+
+void SendFlow::resume() {
+  rate_.on_becn();
+  path_.transmitter.submit(*this, engine());
+}
+
+// GBN-16.
+void SendFlow::open_fully() {
+  credits_ = context_.config.flow_credits;
+  pause_timer_.cancel();
 }
 
 void SendFlow::release_before(std::uint64_t position) {
@@ -265,6 +311,7 @@ void SendFlow::reset() {
   }
   acknowledged_ = highest_sent_ = queued_ = 0;
   since_ack_request_ = unanswered_probes_ = 0;
+  open_fully();
   watch_head();
   stop_waiting_to_transmit();
 }

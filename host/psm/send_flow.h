@@ -29,11 +29,11 @@ class SendFlow final : public PacketSource {
   /// Numbers the block's packets, and sends it when credits and the engine allow.
   void queue(Block& block);
 
-  /// On a tidflow, `value` holds a generation and a sequence.
-  void on_ack(std::uint32_t value);
-  void on_piggybacked_ack(std::uint32_t value);
+  /// On a tidflow, `value` holds a generation and a sequence. `becn` is never set with CCA off.
+  void on_ack(std::uint32_t value, bool becn = false);
+  void on_piggybacked_ack(std::uint32_t value) { acknowledge(value, false); }
   /// `restart` gives a tidflow its new generation.
-  void on_nak(std::uint32_t value, std::uint32_t restart = 0);
+  void on_nak(std::uint32_t value, std::uint32_t restart = 0, bool becn = false);
 
   /// Probes an idle flow until the peer answers or is given up. False if the flow is not idle or
   /// probes already, either of which tells just as much.
@@ -59,6 +59,10 @@ class SendFlow final : public PacketSource {
   [[nodiscard]] bool waits_for_dma();
 
   [[nodiscard]] std::optional<std::uint64_t> position_of(std::uint32_t value) const;
+  void acknowledge(std::uint32_t value, bool becn);
+  void pause();
+  void resume();
+  void open_fully();
   void release_before(std::uint64_t position);
   void trim_head();
 
@@ -71,6 +75,7 @@ class SendFlow final : public PacketSource {
   SendPath& path_;
   Context& context_;
   const Route& route_;
+  PathRate& rate_;
   const FlowId engine_;
   const Psn first_;
   std::optional<Window> window_;
@@ -82,6 +87,11 @@ class SendFlow final : public PacketSource {
   std::uint64_t highest_sent_ = 0;
   std::uint64_t queued_ = 0;
   std::uint32_t since_ack_request_ = 0;
+
+  /// cwin: the packets that may be in flight.
+  std::uint32_t credits_;
+  /// Runs while the flow is congested, and sends nothing (GBN-20).
+  Timer pause_timer_;
 
   Timer ack_timer_;
   bool owes_probe_ = false;

@@ -8,7 +8,13 @@ namespace hfisim::psm {
 
 SendRequest::SendRequest(SendPath& path, Pool<SendRequest>& home, Peer& peer, const Send& send,
                          std::uint64_t tag, SendMode mode)
-    : path_(path), home_(home), peer_(peer), id_(send.id), tag_(tag), sequence_(peer.next_message) {
+    : path_(path),
+      home_(home),
+      peer_(peer),
+      id_(send.id),
+      tag_(tag),
+      blocking_(send.blocking),
+      sequence_(peer.messages.next) {
   if (send.buffers.size() == 1) {
     data_ = send.buffers.front();
   } else if (const std::size_t length = total_bytes(send.buffers); length > 0) {
@@ -17,13 +23,13 @@ SendRequest::SendRequest(SendPath& path, Pool<SendRequest>& home, Peer& peer, co
     path.context.driver.spend(Work::kCopy, length);
     data_ = staging_.bytes().first(length);
   }
-  flow_ = peer.route.flow_for(data_.size());
+  flow_ = peer.route.flow_for(data_.size(), blocking_);
   opcode_ = choose_opcode(mode);
 }
 
 Opcode SendRequest::choose_opcode(SendMode mode) const {
   if (mode == SendMode::kSynchronous) return Opcode::kLongRts;
-  if (length_bytes() <= kMaxTinyBytes) return Opcode::kTiny;
+  if (length_bytes() <= path_.context.config.tiny_limit_bytes) return Opcode::kTiny;
   if (length_bytes() <= peer_.route.fragment_bytes(flow_)) return Opcode::kShort;
   return length_bytes() <= path_.context.config.eager_limit_bytes ? Opcode::kEager
                                                                   : Opcode::kLongRts;
@@ -34,7 +40,7 @@ void SendRequest::start() {
   ++counters.tx_num;
   if (opcode_ == Opcode::kLongRts) {
     ++counters.rendezvous_send;
-    flow_ = kMessageFlow;
+    flow_ = path_.context.message_flow;
   } else {
     ++counters.tx_eager_num;
     counters.tx_eager_bytes += length_bytes();
@@ -42,7 +48,7 @@ void SendRequest::start() {
        : opcode_ == Opcode::kShort ? counters.short_send
                                    : counters.eager_send);
   }
-  peer_.next_message = sequence_.next();
+  peer_.messages.next = sequence_.next();
   ++peer_.open_sends;
   path_.blocks.request(*this, counters.scb_egr_unavail_cnt);
 }
@@ -100,13 +106,13 @@ void SendRequest::queue_eager_fragment() {
 }
 
 bool SendRequest::rides_in_rts() const {
-  return length_bytes() <= peer_.route.fragment_bytes(kMessageFlow) &&
+  return length_bytes() <= peer_.route.fragment_bytes(path_.context.message_flow) &&
          length_bytes() % kDwordBytes == 0;
 }
 
 void SendRequest::queue_rts() {
   stage_ = Stage::kAwaitingCts;
-  queue_whole(envelope().set<field::SendToken>(token::of(handle())),
+  queue_whole(envelope().set<field::SendToken>(token::of(handle())).set<field::Blocking>(blocking_),
               rides_in_rts() ? data_ : ConstBytes{});
 }
 
@@ -141,7 +147,12 @@ void SendRequest::queue_whole(const Header& header, ConstBytes payload) {
   block.payload = payload;
   block.header.set_payload_bytes(static_cast<std::uint32_t>(payload.size()));
   request_ack(block.header);
-  queue(block);
+  // MQ-9. Like libpsm2, it copies only what PIO will send.
+  if (blocking_ && opcode_ == Opcode::kShort && flow_ == kPioFlow && path_.blocks.bounce(block)) {
+    peer_.queue(block);
+  } else {
+    queue(block);
+  }
 }
 
 void SendRequest::queue(Block& block) {

@@ -63,6 +63,7 @@ class SendRequest final : public Pooled, public BlockUser, public BlockOwner {
   Peer& peer_;
   const OperationId id_;
   const std::uint64_t tag_;
+  const bool blocking_;
   Buffer staging_;
   ConstBytes data_;
   FlowId flow_;

@@ -18,11 +18,12 @@ SendWindow::SendWindow(SendPath& path, WindowListener& listener, SendRequest& re
       listener_(listener),
       request_(request),
       route_(request.peer().route),
+      message_flow_(request.peer().receiving[cts.get<bth::Flow>()]),
       rd_(FirstDescriptor::get(cts)),
       first_(path.context.tidflow_psn(cts.get<field::WindowPsn>())),
       tidinfo_(std::move(tidinfo)),
       cursor_(data.subspan(grant.head_bytes, grant.tid_bytes()), tidinfo_, grant.entry_offset_bytes,
-              route_.fragment_bytes(route_.bulk_flow())),
+              route_.fragment_bytes(path.context.bulk_flow)),
       header_(route_.header(Opcode::kExpTid, rd_.index)) {
   header_.set<kdeth::Sh>(1).set<field::RdGenc>(rd_.reuse);
   set_inline_bytes(header_, field::kWindowHead, data.first(grant.head_bytes));
@@ -31,8 +32,7 @@ SendWindow::SendWindow(SendPath& path, WindowListener& listener, SendRequest& re
 
 void SendWindow::start() {
   FirstDescriptor::set(header_, handle());
-  const SendFlow::Window window{rd_, handle(), first_.generation,
-                                request_.peer().receiving[kMessageFlow]};
+  const SendFlow::Window window{rd_, handle(), first_.generation, message_flow_};
   flow_.emplace(path_, route_, window, first_.sequence);
   path_.blocks.request(*this, path_.context.counters.scb_exp_unavail_cnt);
 }
@@ -47,7 +47,7 @@ bool SendWindow::queue_blocks() {
 
 // TID-14 to TID-16.
 void SendWindow::queue_block() {
-  const bool by_pio = route_.bulk_flow() == kPioFlow;
+  const bool by_pio = path_.context.bulk_flow == kPioFlow;
   const bool hides_ecc_errors = cursor_.next_packet_bytes() <= kdeth::kErratumPayloadBytes;
   Block& block = path_.blocks.take(header_);
   cursor_.fill(block, by_pio || hides_ecc_errors ? 1 : kMostPacketsPerBlock);
@@ -62,9 +62,10 @@ void SendWindow::queue_block() {
 }
 
 std::uint32_t SendWindow::header_interval() const {
-  return std::max(
-      1U, std::min({kLongestHeaderInterval, route_.window_bytes() / route_.fragment_bytes(kPioFlow),
-                    path_.context.config.flow_credits / 4}));
+  const Config& config = path_.context.config;
+  const std::uint32_t wanted = config.header_interval.value_or(
+      std::min(kLongestHeaderInterval, route_.window_bytes() / route_.fragment_bytes(kPioFlow)));
+  return std::max(1U, std::min(wanted, config.flow_credits / 4));
 }
 
 void SendWindow::end() {

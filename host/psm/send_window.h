@@ -51,6 +51,8 @@ class SendWindow final : public Pooled, public BlockUser, public BlockOwner {
   WindowListener& listener_;
   SendRequest& request_;
   const Route& route_;
+  /// The flow that brought the grant, and will bring the completion.
+  const ReceiveFlow& message_flow_;
   const Handle rd_;
   const TidflowPsn first_;
   const TidList tidinfo_;

@@ -42,6 +42,7 @@ bool Sender::accept_grant(SendRequest& request, const ReceivedPacket& packet) {
       windows_.make(path_, listener, request, packet.header, *grant, std::move(tidinfo), *data)
           .link);
   start_windows();
+  if (!unstarted_.empty()) ++context_.counters.send_descriptor_waits;
   return true;
 }
 
@@ -72,13 +73,13 @@ void Sender::on_completion(const Peer& peer, const Header& header) {
 }
 
 // An answer for a window that has ended is merely late.
-void Sender::on_tidflow_answer(const Peer& peer, const Header& header) {
+void Sender::on_tidflow_answer(const Peer& peer, const Header& header, bool becn) {
   SendWindow* window = window_named(peer, header);
   if (window == nullptr) return;
   if (opcode_of(header) == Opcode::kAck) {
-    window->flow()->on_ack(header.get<field::Ack>());
+    window->flow()->on_ack(header.get<field::Ack>(), becn);
   } else {
-    window->flow()->on_nak(header.get<field::Ack>(), header.get<field::RestartPsn>());
+    window->flow()->on_nak(header.get<field::Ack>(), header.get<field::RestartPsn>(), becn);
   }
 }
 

@@ -17,7 +17,7 @@ class Sender final : private WindowListener {
   void post(Peer& peer, const Send& send, std::uint64_t tag, SendMode mode);
   [[nodiscard]] Verdict on_cts(Peer& peer, const ReceivedPacket& packet);
   void on_completion(const Peer& peer, const Header& header);
-  void on_tidflow_answer(const Peer& peer, const Header& header);
+  void on_tidflow_answer(const Peer& peer, const Header& header, bool becn);
   /// Fails every send to the peer.
   void fail(const Peer& peer);
 
@@ -36,8 +36,8 @@ class Sender final : private WindowListener {
 
   SendPath& path_;
   Context& context_;
-  Pool<SendRequest> requests_;
-  Pool<SendWindow> windows_;
+  Pool<SendRequest> requests_{context_.config.initial_reuse_count};
+  Pool<SendWindow> windows_{context_.config.initial_reuse_count};
   /// Grants that found every send descriptor in use. Refusing one could deadlock (WK-20).
   LinkedList<SendWindow> unstarted_;
   std::uint32_t started_ = 0;

@@ -1,6 +1,9 @@
 #include "hfisim/host/psm/transmitter.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "hfisim/host/psm/route.h"
 
 namespace hfisim::psm {
 
@@ -28,6 +31,8 @@ void Transmitter::run(PacketSource& source) {
 }
 
 void Transmitter::progress() {
+  std::erase_if(copies_,
+                [this](const Copy& copy) { return context_.driver.sdma_done(copy.ticket); });
   if (idle()) return;
   if (context_.now >= last_tried_ + retry_after_) {
     retry_after_ = std::min(2 * retry_after_, kLongestRetry);
@@ -55,8 +60,52 @@ void Transmitter::serve_in_turn(Wait engine) {
   }
 }
 
-bool Transmitter::send_pio(const Header& header, ConstBytes payload) {
-  if (!context_.driver.send_pio(header, payload)) {
+bool Transmitter::send_pio(const Header& header, ConstBytes payload, std::uint16_t rate_clocks) {
+  if (!needs_checksum(header)) return write_pio(header, payload, rate_clocks);
+  const Copy copy = copy_of(header, payload);
+  return write_pio(copy.header, copy.payload, rate_clocks);
+}
+
+std::optional<SdmaTicket> Transmitter::send_dma(const SdmaSend& request) {
+  return request.packets == 1 && needs_checksum(request.header) ? submit_copy(request)
+                                                                : submit_dma(request);
+}
+
+bool Transmitter::send_control_packet(const Header& header, ConstBytes payload) {
+  if (context_.message_flow == kPioFlow) return send_pio(header, payload);
+  return submit_copy({.header = header, .payload = payload}).has_value();
+}
+
+bool Transmitter::needs_checksum(const Header& header) const {
+  return context_.config.checksum && opcode_of(header) != Opcode::kExpTid;
+}
+
+Transmitter::Copy Transmitter::copy_of(const Header& header, ConstBytes payload) {
+  const std::size_t length = payload.size() + context_.trailer_bytes;
+  Copy copy{.header = header, .storage = context_.buffers.take(length)};
+  const Bytes bytes = copy.storage.bytes().first(length);
+  context_.copy(payload, bytes);
+  if (context_.config.checksum) append_checksum(copy.header, bytes);
+  copy.payload = bytes;
+  return copy;
+}
+
+std::optional<SdmaTicket> Transmitter::submit_copy(const SdmaSend& request) {
+  Copy copy = copy_of(request.header, request.payload);
+  const std::optional<SdmaTicket> ticket = submit_dma(
+      {.header = copy.header,
+       .payload = copy.payload,
+       .fragment_bytes = round_up(std::max(1U, copy.header.payload_bytes()), kFragmentUnitBytes),
+       .rate_clocks = request.rate_clocks});
+  if (ticket && !copy.payload.empty()) {
+    copy.ticket = *ticket;
+    copies_.push_back(std::move(copy));
+  }
+  return ticket;
+}
+
+bool Transmitter::write_pio(const Header& header, ConstBytes payload, std::uint16_t rate_clocks) {
+  if (!context_.driver.send_pio(header, payload, rate_clocks)) {
     ++context_.counters.pio_busy_cnt;
     return false;
   }
@@ -64,7 +113,7 @@ bool Transmitter::send_pio(const Header& header, ConstBytes payload) {
   return true;
 }
 
-std::optional<SdmaTicket> Transmitter::send_dma(const SdmaSend& request) {
+std::optional<SdmaTicket> Transmitter::submit_dma(const SdmaSend& request) {
   std::optional<SdmaTicket> ticket;
   if (context_.driver.sdma_in_flight() < context_.config.dma_requests) {
     ticket = context_.driver.send_sdma(request);

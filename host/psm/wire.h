@@ -39,6 +39,7 @@ inline Opcode opcode_of(const Header& header) {
 
 constexpr bool is_known(Opcode op) { return op >= Opcode::kTiny && op <= Opcode::kAmReply; }
 constexpr bool is_tagged(Opcode op) { return op >= Opcode::kTiny && op <= Opcode::kLongRts; }
+constexpr bool is_active(Opcode op) { return op >= Opcode::kAmRequestNoReply && is_known(op); }
 constexpr bool is_connection(Opcode op) {
   return op >= Opcode::kConnectRequest && op <= Opcode::kDisconnectReply;
 }
@@ -51,7 +52,6 @@ constexpr bool is_sequenced(Opcode op) {
 /// The BTH flow of everything but EXPTID (HDR-4).
 enum FlowId : std::uint32_t { kPioFlow = 0, kDmaFlow = 1, kTidflowControl = 2 };
 inline constexpr std::uint32_t kGoBackNFlows = 2;
-inline constexpr FlowId kMessageFlow = kPioFlow;
 
 using MessageSequence = Wrapping<16, struct MessageSequenceTag>;
 using tidflow::Sequence;
@@ -61,6 +61,9 @@ namespace field {
 using MsgSeq = Le32<20, 0, 16>;
 using TinyLength = Le32<20, 16, 4>;
 using Flags = Le32<28, 0, 6>;
+using Blocking = Le32<28, 0, 1>;
+using HasChecksum = Le32<28, 1, 1>;
+using AmIsTiny = Le32<28, 2, 1>;
 using ConnIdx = Le32<28, 6, 26>;
 using Ack = Le32<32, 0, 31>;
 
@@ -77,9 +80,16 @@ using WindowPsn = Le32<36, 0, 31>;
 /// The (generation, sequence) from which a tidflow NAK asks for the rest.
 using RestartPsn = Le32<52, 0, 31>;
 using RdGenc = Le16<38>;
+using GapSize = Le32<44>;
+
+// AM-1.
+using AmLength = Le32<36, 0, 4>;
+using AmArguments = Le32<36, 4, 4>;
+using AmHandler = Le32<36, 8, 8>;
 
 // Where message bytes ride in the header.
 inline constexpr std::size_t kTinyData = 48;
+inline constexpr std::size_t kAmData = 40;
 inline constexpr std::size_t kShortTail = 52;
 inline constexpr std::size_t kLongDataHead = 36;
 inline constexpr std::size_t kWindowHead = 32;

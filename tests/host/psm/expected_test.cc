@@ -18,6 +18,7 @@ constexpr std::uint32_t at(std::uint32_t generation, std::uint32_t sequence) {
 }
 
 /// One window of 16 packets, which the test delivers by hand. The sender hears nothing meanwhile.
+/// CCA is off, so that a mark only diverts its packet.
 class Window : public testing::Test {
  protected:
   Window() {
@@ -91,7 +92,8 @@ class Window : public testing::Test {
   Rig rig{{.nic = {.mtu_bytes = 8192,
                    .eager_buffers = 8,
                    .eager_buffer_bytes = 8 * kKiB,
-                   .page_runs = {32}}}};
+                   .page_runs = {32}},
+           .host = {.cca = {.enabled = false}}}};
   std::vector<Transit> packets;
 };
 

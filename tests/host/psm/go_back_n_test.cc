@@ -60,7 +60,7 @@ class Trimming : public testing::Test {
   Context context{{.initial_psn = 100}, {.hfi = &port, .events = &events}};
   SendPath path{context};
   Route route{context, epid::Lid::of(2), 0};
-  ReceiveFlow message_flow{path, route, kMessageFlow};
+  ReceiveFlow message_flow{path, route, kPioFlow};
   SendFlow::Window window{.generation = 5, .message_flow = message_flow};
   SendFlow tidflow{path, route, window, Sequence{0}};
 };

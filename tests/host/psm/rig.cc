@@ -94,7 +94,9 @@ std::uint64_t Node::count(std::string_view counter) const {
 
 Rig::Rig(const RigConfig& setup) {
   for (std::uint32_t number = 0; number < setup.nodes; ++number) {
-    nodes_.emplace_back(setup, number, [this](Transit packet) {
+    RigConfig own = setup;
+    if (setup.per_node) setup.per_node(number, own);
+    nodes_.emplace_back(own, number, [this](Transit packet) {
       tap(packet);
       log.push_back(packet.payload.size() <= 160 ? packet : Transit{packet.header});
       const Duration delay = kLatency + packet.delay;

@@ -22,6 +22,8 @@ struct RigConfig {
   std::uint32_t nodes = 2;
   bool connect = true;
   bool watches_idle_peers = true;
+  /// Changes one node's copy of these settings.
+  std::function<void(std::uint32_t node, RigConfig&)> per_node;
 };
 
 struct Message {
