@@ -23,6 +23,7 @@ void HfiDriver::spend(Work kind, std::size_t bytes) { port_.spend(kind, bytes); 
 
 std::optional<ReceivedPacket> HfiDriver::poll() {
   port_.before_poll();
+  pio_.reset_if_halted();
   return queue_.poll();
 }
 

@@ -17,15 +17,16 @@ PioWriter::PioWriter(HfiPort& port)
   ensure(ring_blocks_ >= 2 && ring_blocks_ <= pio::kMaxCredits, "a PIO ring has 2 to 2047 blocks");
 }
 
-std::uint32_t PioWriter::free_blocks() {
-  std::uint64_t credits = load_acquire(credit_word_);
-  if (pio::Halted::get(credits) != 0) [[unlikely]] {
-    port_.reset_send_context();
-    next_block_ = 0;
-    written_ = {};
-    credits = load_acquire(credit_word_);
-    if (pio::Halted::get(credits) != 0) return 0;
-  }
+void PioWriter::reset_if_halted() {
+  if (pio::Halted::get(load_acquire(credit_word_)) == 0) return;
+  port_.reset_send_context();
+  next_block_ = 0;
+  written_ = {};
+}
+
+std::uint32_t PioWriter::free_blocks() const {
+  const std::uint64_t credits = load_acquire(credit_word_);
+  if (pio::Halted::get(credits) != 0) return 0;
   const std::uint32_t used = written_.steps_from(pio::BlockCount{pio::BlocksFreed::get(credits)});
   ensure(used <= ring_blocks_, "the NIC frees only blocks that were written");
   return ring_blocks_ - used;
@@ -37,6 +38,7 @@ bool PioWriter::send(const Header& header, ConstBytes payload, std::uint16_t rat
   ensure(header.get<lrh::PktLen>() == lrh::length_dwords(payload_bytes),
          "PktLen matches the payload");
 
+  reset_if_halted();
   const std::uint32_t blocks = pio::blocks(payload_bytes);
   const std::uint32_t free = free_blocks();
   if (free < blocks) return false;

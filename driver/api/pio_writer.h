@@ -14,10 +14,11 @@ class PioWriter {
 
   [[nodiscard]] std::uint32_t max_payload_bytes() const { return max_payload_bytes_; }
   [[nodiscard]] bool send(const Header& header, ConstBytes payload, std::uint16_t rate_clocks);
+  void reset_if_halted();
 
  private:
-  /// Resets a halted context, and is 0 until it runs again.
-  [[nodiscard]] std::uint32_t free_blocks();
+  /// 0 while the context is halted.
+  [[nodiscard]] std::uint32_t free_blocks() const;
 
   HfiPort& port_;
   const std::uint64_t* credit_word_;

@@ -84,6 +84,8 @@ void UserContext::reset_send_context() {
   // The read orders the last credit word from before the restart ahead of the zeroing.
   chip_.read(reg::send(info_.context, reg::kSendStatus));
   std::atomic_ref(*credit_word_).store(0, std::memory_order_release);
+  // The zeroing may have wiped out the news of another halt.
+  chip_.write(reg::send(info_.context, reg::kSendCreditForce), 1);
 }
 
 bool UserContext::slot_is_free(std::uint32_t slot) const {

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/base/errors.h"
 #include "hfisim/driver/sim/sim_hfi_port.h"
 #include "hfisim/driver/sim/sim_server.h"
 #include "hfisim/model/logic/joined_values.h"
@@ -34,6 +35,20 @@ class HfiServer final : public SimServer {
   }
   void set_link_up(bool up) override { nic_.kernel().set_link_up(up); }
 
+  void halt_send_context(std::uint32_t node) override {
+    nic_.hfi().halt_send_context(port(node).info().context);
+  }
+  void write_register(std::uint32_t node, std::uint32_t offset, std::uint64_t value) override {
+    nic_.bus().write(ports_.at(node).user_address(offset), value);
+  }
+  void read_register(std::uint32_t node, std::uint32_t offset,
+                     const std::function<void(std::uint64_t)>& done) override {
+    ensure(!on_read_, "one register is read from outside at a time");
+    const std::uint32_t address = ports_.at(node).user_address(offset);
+    on_read_ = done;
+    nic_.bus().begin_read(address, read_);
+  }
+
   NamedValues counters() override {
     return joined(
         {nic_.hfi().counters(config_.nodes_per_nic + 1), nic_.kernel().counters().values()});
@@ -47,6 +62,8 @@ class HfiServer final : public SimServer {
   ServerSite site_;
   SimNic nic_;
   std::deque<SimHfiPort> ports_;
+  std::function<void(std::uint64_t)> on_read_;
+  BusRead read_{[this] { std::exchange(on_read_, nullptr)(read_.value()); }};
 };
 
 }  // namespace

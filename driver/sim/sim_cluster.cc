@@ -159,6 +159,10 @@ void SimCluster::load(std::uint32_t node, std::function<void(SimHost&)> program)
 
 void SimCluster::run() { impl_->simulation.run(); }
 
+bool SimCluster::run_before(Instant limit) {
+  return impl_->simulation.run_before(impl_->time.to_systemc(limit));
+}
+
 void SimCluster::pause() { impl_->simulation.pause(); }
 
 Instant SimCluster::now() const { return impl_->now(); }
@@ -183,6 +187,19 @@ void SimCluster::set_link_down(std::uint32_t nic, bool down) {
   const bool up = !server.outages.apply(down);
   impl_->fabric.set_link_up(nic, up);
   server.nic->set_link_up(up);
+}
+
+void SimCluster::halt_send_context(std::uint32_t node) {
+  impl_->server_of(node).nic->halt_send_context(impl_->nodes.at(node).slot);
+}
+
+void SimCluster::write_register(std::uint32_t node, std::uint32_t offset, std::uint64_t value) {
+  impl_->server_of(node).nic->write_register(impl_->nodes.at(node).slot, offset, value);
+}
+
+void SimCluster::read_register(std::uint32_t node, std::uint32_t offset,
+                               const std::function<void(std::uint64_t)>& done) {
+  impl_->server_of(node).nic->read_register(impl_->nodes.at(node).slot, offset, done);
 }
 
 void SimCluster::insert(PacketPtr packet) { impl_->fabric.insert(std::move(packet)); }

@@ -78,6 +78,9 @@ class SimCluster {
   /// exception from a program, a hook or the model ends the run and comes out here as it was
   /// thrown. When nothing is left, now() may have moved on to a deadline that was since replaced.
   void run();
+  /// The same, but only for what happens before `limit`, which is later than now(). It adds no
+  /// event, so it changes nothing in the run. Returns whether anything is left to happen.
+  bool run_before(Instant limit);
   void pause();
   [[nodiscard]] Instant now() const;
   /// Replaces the one alarm. An alarm at the present time rings after the caller has returned.
@@ -89,6 +92,13 @@ class SimCluster {
   void set_stalled(std::uint32_t node, StallUnit unit, bool stalled);
   /// Outages nest likewise. Packets on their way to or from the NIC are lost, and unsent ones wait.
   void set_link_down(std::uint32_t nic, bool down);
+  /// Halts an HFI node's PIO send context, unless it is halted. The packets in its ring are lost.
+  void halt_send_context(std::uint32_t node);
+  /// Reach an HFI node's user registers over the host bus, between runs and without its CPU. `done`
+  /// is called in a later run, and only then may that NIC be read again.
+  void write_register(std::uint32_t node, std::uint32_t offset, std::uint64_t value);
+  void read_register(std::uint32_t node, std::uint32_t offset,
+                     const std::function<void(std::uint64_t)>& done);
   /// Puts a packet into the switch behind the tap, to be routed by its DLID or destination MAC.
   void insert(PacketPtr packet);
   /// The same, but bound for this NIC whatever its bytes say.

@@ -14,6 +14,7 @@ class SimHfiPort final : public HfiPort, private SimProcess {
              PacketPool& packets);
 
   [[nodiscard]] const UserContext& context() const { return context_; }
+  [[nodiscard]] std::uint32_t user_address(std::uint32_t offset) const;
 
   [[nodiscard]] const HfiContextInfo& info() const override { return context_.info(); }
   [[nodiscard]] const HfiMappings& mappings() const override { return context_.mappings(); }
@@ -31,7 +32,6 @@ class SimHfiPort final : public HfiPort, private SimProcess {
  private:
   void wake() override { cpu_.wake(); }
   std::uint64_t read_chip(std::uint32_t address) override;
-  [[nodiscard]] std::uint32_t user_address(std::uint32_t offset) const;
 
   SimCpu& cpu_;
   SimNic& nic_;

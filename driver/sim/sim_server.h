@@ -27,6 +27,19 @@ class SimServer {
   virtual void set_stalled(std::uint32_t node, StallUnit unit, bool stalled) = 0;
   virtual void set_link_up(bool /*up*/) {}
 
+  // As SimCluster's. Only a server with an HFI has them.
+  virtual void halt_send_context(std::uint32_t /*node*/) {
+    throw DriverError("this NIC has no send context to halt");
+  }
+  virtual void write_register(std::uint32_t /*node*/, std::uint32_t /*offset*/,
+                              std::uint64_t /*value*/) {
+    throw DriverError("this NIC has no user registers to write");
+  }
+  virtual void read_register(std::uint32_t /*node*/, std::uint32_t /*offset*/,
+                             const std::function<void(std::uint64_t)>& /*done*/) {
+    throw DriverError("this NIC has no user registers to read");
+  }
+
   [[nodiscard]] virtual NamedValues counters() = 0;
   [[nodiscard]] virtual std::vector<std::string> held(std::uint32_t node) const = 0;
 };

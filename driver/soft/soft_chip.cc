@@ -41,10 +41,12 @@ void SoftChip::forget_idle_senders() {
   std::erase_if(senders_, [this](std::uint32_t sender) { return !send_.has_work(sender); });
 }
 
-PacketPtr SoftChip::take_packet(std::uint32_t sender) {
+Outgoing SoftChip::take_packet(std::uint32_t sender) {
   send_.fetch(sender);
-  return send_.next_size(sender) ? send_.take(sender).packet : nullptr;
+  return send_.next_size(sender) ? send_.take(sender) : Outgoing{};
 }
+
+void SoftChip::halt_send_context(std::uint32_t context) { send_.halt(context); }
 
 void SoftChip::receive(const Packet& packet) {
   const Arrival arrival = check_link(packet);

@@ -24,8 +24,9 @@ class SoftChip final : public Chip, private SendMemory {
   /// Every sender that has work, and perhaps some that no longer have.
   [[nodiscard]] const std::vector<std::uint32_t>& senders() const { return senders_; }
   void forget_idle_senders();
-  /// The sender's next packet. Null if it has none, or the send checks refused it.
-  [[nodiscard]] PacketPtr take_packet(std::uint32_t sender);
+  /// The sender's next packet, which is null if it has none or the send checks refused it.
+  [[nodiscard]] Outgoing take_packet(std::uint32_t sender);
+  void halt_send_context(std::uint32_t context);
 
   /// Writes a packet to host memory, or drops it as the receive side decides.
   void receive(const Packet& packet);

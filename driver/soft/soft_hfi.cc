@@ -1,6 +1,5 @@
 #include "hfisim/driver/soft/soft_hfi.h"
 
-#include <algorithm>
 #include <array>
 #include <deque>
 #include <optional>
@@ -72,9 +71,13 @@ class SoftHfi::Impl {
     return chip.take_wake_up() || worked;
   }
 
-  [[nodiscard]] bool has_work_now() const {
-    return needs_pump || chip.has_wake_up() || can_deliver() ||
-           std::ranges::any_of(chip.senders(), [this](auto sender) { return may_go(sender); });
+  [[nodiscard]] Deadline deadline() const {
+    if (needs_pump || chip.has_wake_up() || can_deliver()) return Instant{};
+    Deadline next = link.deadline();
+    for (const std::uint32_t sender : chip.senders()) {
+      if (may_go(sender)) next = earlier(next, paused_until_[sender]);
+    }
+    return next;
   }
 
   /// False if there is no such NIC.
@@ -135,7 +138,7 @@ class SoftHfi::Impl {
     chip.forget_idle_senders();
     for (std::size_t passed = 0; taken < kBatchPackets && passed < chip.senders().size();) {
       const std::uint32_t sender = chip.senders()[turn_++ % chip.senders().size()];
-      if (!may_go(sender)) {
+      if (!may_go(sender) || now < paused_until_[sender]) {
         ++passed;
         continue;
       }
@@ -149,7 +152,8 @@ class SoftHfi::Impl {
 
   void send_from(std::uint32_t sender, Instant now) {
     last_destination_[sender].reset();
-    PacketPtr packet = chip.take_packet(sender);
+    auto [packet, pause] = chip.take_packet(sender);
+    paused_until_[sender] = pause == CoreClocks{0} ? Instant{} : now + pause;
     if (packet && tap != nullptr) packet = tap->on_wire(std::move(packet), now);
     if (!packet) return;
     const std::optional<std::uint32_t> to = nic_named_by(*packet);
@@ -158,6 +162,7 @@ class SoftHfi::Impl {
 
   Fifo<PacketPtr> arrivals_;
   std::array<std::optional<std::uint32_t>, reg::kSenders> last_destination_;
+  std::array<Instant, reg::kSenders> paused_until_{};  ///< by StaticRateControl
   std::size_t turn_ = 0;
 };
 
@@ -182,9 +187,7 @@ std::size_t SoftHfi::lossless_capacity(std::size_t peers) {
 
 bool SoftHfi::pump(Instant now) { return impl_->pump(now); }
 
-Deadline SoftHfi::deadline() const {
-  return impl_->has_work_now() ? Instant{} : impl_->link.deadline();
-}
+Deadline SoftHfi::deadline() const { return impl_->deadline(); }
 
 bool SoftHfi::idle() const {
   return impl_->chip.senders().empty() && impl_->inbox.empty() && impl_->link.idle();
@@ -202,6 +205,10 @@ void SoftHfi::set_stalled(std::uint32_t index, StallUnit unit, bool stalled) {
 void SoftHfi::set_link_down(bool down) {
   nest(impl_->outages, down);
   impl_->chip.kernel().set_link_up(impl_->outages == 0);
+}
+
+void SoftHfi::halt_send_context(std::uint32_t index) {
+  impl_->chip.halt_send_context(port(index).info().context);
 }
 
 void SoftHfi::insert(PacketPtr packet) {

@@ -1,6 +1,6 @@
 // The software HFI: the model's logic and the kernel driver's part, over any datagram port
 // (docs/spec/soft-link.md). It reads no clock and never blocks. It shares its hosts' thread but is
-// pumped apart from them, so a stalled host's NIC goes on receiving. It ignores StaticRateControl.
+// pumped apart from them, so a stalled host's NIC goes on receiving.
 #pragma once
 
 #include <cstdint>
@@ -55,6 +55,8 @@ class SoftHfi {
   void set_stalled(std::uint32_t index, StallUnit unit, bool stalled);
   /// Outages nest likewise. Arriving packets are lost, unsent ones wait, and SDMA gives ECOMM.
   void set_link_down(bool down);
+  /// Unless it is halted already. The packets in its ring are lost.
+  void halt_send_context(std::uint32_t index);
   /// Sends a packet on from behind the tap, routed by its DLID.
   void insert(PacketPtr packet);
   /// The same, but bound for this NIC whatever its bytes say. It is 0 to 16 KiB long.

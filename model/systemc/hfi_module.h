@@ -37,6 +37,8 @@ class HfiModule : public sc_core::sc_module,
   }
   void set_sdma_stalled(bool stalled);
   void set_receive_stalled(bool stalled) { ingress_.set_stalled(stalled); }
+  /// As SendLogic::halt().
+  void halt_send_context(std::uint32_t context) { send_.halt(context); }
 
   /// With a RcvHdrOvrN for each context below `contexts`.
   [[nodiscard]] NamedValues counters(std::uint32_t contexts) const;

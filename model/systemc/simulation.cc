@@ -68,14 +68,19 @@ Simulation::~Simulation() {
   current = nullptr;
 }
 
-void Simulation::run() {
+bool Simulation::run_before(Deadline limit) {
   if (running_) throw std::logic_error("a simulation cannot be run from inside itself");
-  if (ended_) return;
+  if (ended_) return false;
   uncaught_outside_ = std::uncaught_exceptions();
   running_ = true;
-  sc_start();
+  if (!limit) {
+    sc_start();
+  } else if (*limit > simulated_now()) {
+    sc_start(sc_time::from_value((*limit - simulated_now()).count()), SC_EXIT_ON_STARVATION);
+  }
   running_ = false;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  return sc_pending_activity();
 }
 
 void Simulation::pause() const {

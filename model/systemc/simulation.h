@@ -32,7 +32,9 @@ class Simulation {
 
   /// Runs until pause() or until nothing is pending. An exception from a Timer or a Thread ends the
   /// simulation, and comes out here as it was thrown.
-  void run();
+  void run() { run_before(std::nullopt); }
+  /// The same, but only for what happens before `limit`. Returns whether anything is pending.
+  bool run_before(Deadline limit);
   void pause() const;
   /// Lets every Thread return, which is the only way to free its stack. No Timer rings again.
   void end() noexcept;

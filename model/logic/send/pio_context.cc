@@ -26,7 +26,11 @@ void PioContext::restart(std::uint32_t blocks, std::uint32_t threshold_blocks) {
 }
 
 HaltCause PioContext::write(std::uint32_t offset, bool start_of_packet, ConstBytes bytes) {
-  if (blocks_ == 0 || halt_cause_ != HaltCause::kNone) return HaltCause::kNone;
+  if (blocks_ == 0) return HaltCause::kNone;
+  if (halt_cause_ != HaltCause::kNone) {
+    if (start_of_packet && offset % pio::kBlockBytes == 0) ++lost_packets_;
+    return HaltCause::kNone;
+  }
   const HaltCause cause = fill(offset, start_of_packet, bytes);
   if (cause != HaltCause::kNone) halt(cause);
   return cause;
@@ -103,6 +107,7 @@ RawPacket PioContext::pop() {
 }
 
 void PioContext::halt(HaltCause cause) {
+  lost_packets_ += complete_.size() + (missing_blocks_ != 0 ? 1 : 0);
   discard_packets();
   halt_cause_ = cause;
   report(pio::DueToError::kMask);

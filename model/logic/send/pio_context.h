@@ -20,6 +20,7 @@ enum class HaltCause : std::uint8_t {
   kCrossesBoundary,
   kOverflow,
   kOutOfBounds,
+  kInjected,  ///< by a fault, through no mistake of the host's
 };
 
 class PioContext {
@@ -44,6 +45,8 @@ class PioContext {
 
   [[nodiscard]] HaltCause halt_cause() const { return halt_cause_; }
   [[nodiscard]] pio::BlockCount freed() const { return freed_; }
+  /// Packets that were in the ring at a halt, or begun during one. No restart zeroes it.
+  [[nodiscard]] std::uint64_t lost_packets() const { return lost_packets_; }
 
  private:
   static constexpr std::uint32_t kWordBytes = 8;
@@ -72,6 +75,7 @@ class PioContext {
   std::uint32_t open_bytes_ = 0;
   std::uint32_t missing_blocks_ = 0;
   Fifo<RawPacket> complete_;
+  std::uint64_t lost_packets_ = 0;
 };
 
 }  // namespace hfisim

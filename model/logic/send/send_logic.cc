@@ -10,13 +10,16 @@ namespace {
 constexpr std::uint32_t kFlitBytes = 8;
 
 // By HaltCause, less one.
-constexpr std::array<EventKind, 5> kHalts{{
+constexpr std::array<EventKind, 6> kHalts{{
     {"halt_disallowed_packet", "halts send context {0}: a packet was refused"},
     {"halt_inconsistent_start", "halts send context {0}: a block was written out of turn"},
     {"halt_crosses_boundary", "halts send context {0}: a write crossed a word or packet boundary"},
     {"halt_overflow", "halts send context {0}: the host wrote without credits"},
     {"halt_out_of_bounds", "halts send context {0}: a write fell outside its ring"},
+    {"halt_injected", "halts send context {0}, and loses what is in its ring"},
 }};
+constexpr EventKind kReset{"send_context_reset",
+                           "has send context {0} reset by its host; packets lost so far: {1}"};
 
 std::uint32_t sender_at(std::uint32_t address) {
   return (address - reg::kSendBase) / reg::kSendStride;
@@ -36,7 +39,15 @@ NamedValues SendCounters::values() const {
           {"TxHdrErr", bad_headers},
           {"TxInvalLen", bad_lengths},
           // hfisim's own: the driver only logs a halt.
-          {"TxCtxtHalt", halts}};
+          {"TxCtxtHalt", halts},
+          {"TxCtxtReset", resets},
+          {"TxHaltLoss", halt_losses}};
+}
+
+SendCounters SendLogic::counters() const {
+  SendCounters all = counters_;
+  for (const auto& context : contexts_) all.halt_losses += context ? context->lost_packets() : 0;
+  return all;
 }
 
 PioContext& SendLogic::context(std::uint32_t sender) {
@@ -69,13 +80,18 @@ std::uint32_t SendLogic::write(std::uint32_t address, std::uint64_t value) {
   } else if (reg::is_engine(sender)) {
     write_engine(engine(sender), offset, value);
   } else {
-    write_context(context(sender), offset, value);
+    write_context(sender, offset, value);
   }
   return sender;
 }
 
-void SendLogic::write_context(PioContext& target, std::uint32_t offset, std::uint64_t value) {
+void SendLogic::write_context(std::uint32_t sender, std::uint32_t offset, std::uint64_t value) {
+  PioContext& target = context(sender);
   if (offset == reg::kSendCtrl) {
+    if (target.halt_cause() != HaltCause::kNone) {
+      ++counters_.resets;
+      events_.record(kReset, {sender, target.lost_packets()});
+    }
     target.restart(ring_entries(value), reg::send_ctrl::CreditThreshold::get(value));
   } else if (offset == reg::kSendReportAddr) {
     target.set_credit_address(reg::Address::get(value));
@@ -104,6 +120,12 @@ std::uint32_t SendLogic::write_pio(std::uint32_t address, ConstBytes bytes) {
                                                 window::StartOfPacket::get(relative) != 0, bytes);
   if (cause != HaltCause::kNone) note_halt(sender, cause);
   return sender;
+}
+
+void SendLogic::halt(std::uint32_t sender) {
+  if (context(sender).halt_cause() != HaltCause::kNone) return;
+  context(sender).halt(HaltCause::kInjected);
+  note_halt(sender, HaltCause::kInjected);
 }
 
 void SendLogic::note_halt(std::uint32_t sender, HaltCause cause) {

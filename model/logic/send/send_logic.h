@@ -29,6 +29,8 @@ struct SendCounters {
   std::uint64_t bad_headers = 0;
   std::uint64_t bad_lengths = 0;
   std::uint64_t halts = 0;
+  std::uint64_t resets = 0;
+  std::uint64_t halt_losses = 0;
 
   [[nodiscard]] NamedValues values() const;
 };
@@ -65,12 +67,15 @@ class SendLogic {
   /// context, whereas an engine goes on.
   [[nodiscard]] Outgoing take(std::uint32_t sender);
 
-  [[nodiscard]] const SendCounters& counters() const { return counters_; }
+  /// Halts a send context as an error would, unless it is halted already.
+  void halt(std::uint32_t sender);
+
+  [[nodiscard]] SendCounters counters() const;
 
  private:
   PioContext& context(std::uint32_t sender);
   SdmaEngine& engine(std::uint32_t sender);
-  void write_context(PioContext& target, std::uint32_t offset, std::uint64_t value);
+  void write_context(std::uint32_t sender, std::uint32_t offset, std::uint64_t value);
   void write_engine(SdmaEngine& target, std::uint32_t offset, std::uint64_t value);
   void note_halt(std::uint32_t sender, HaltCause cause);
 

@@ -24,6 +24,7 @@ class EmulatedHfi final : public PumpedNic {
     hfi_.set_stalled(index, unit, stalled);
   }
   void set_link_down(bool down) override { hfi_.set_link_down(down); }
+  void halt_send_context(std::uint32_t index) override { hfi_.halt_send_context(index); }
   void insert(PacketPtr packet, std::optional<std::uint32_t> nic) override {
     if (nic) return hfi_.insert(std::move(packet), *nic);
     hfi_.insert(std::move(packet));

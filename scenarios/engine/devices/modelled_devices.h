@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "hfisim/base/errors.h"
 #include "hfisim/driver/sim/sim_cluster.h"
 #include "hfisim/scenarios/engine/devices/devices.h"
 #include "hfisim/scenarios/engine/scenario/scenario.h"
@@ -33,9 +32,7 @@ class ModelledDevices final : public Devices {
   void set_link_down(NodeId node, bool down) override {
     cluster_.set_link_down(scenario_.nic_of(node), down);
   }
-  void halt_send_context(NodeId /*node*/) override {
-    ensure(false, "a send context can be halted");
-  }
+  void halt_send_context(NodeId node) override { cluster_.halt_send_context(node); }
   void release(PacketPtr packet) override { cluster_.insert(std::move(packet)); }
   void deliver(PacketPtr packet, Route route) override {
     cluster_.insert(std::move(packet), scenario_.nic_of(route.dst));

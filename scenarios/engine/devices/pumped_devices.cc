@@ -39,6 +39,11 @@ void PumpedDevices::set_link_down(NodeId node, bool down) {
   on_change_(node);
 }
 
+void PumpedDevices::halt_send_context(NodeId node) {
+  nic_of(node).halt_send_context(index_of(node));
+  on_change_(node);
+}
+
 void PumpedDevices::release(PacketPtr packet) {
   const std::uint32_t sender = packet->sideband.source_nic;
   nic(sender).insert(std::move(packet), std::nullopt);

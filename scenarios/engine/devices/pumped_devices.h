@@ -8,7 +8,6 @@
 #include <memory>
 #include <vector>
 
-#include "hfisim/base/errors.h"
 #include "hfisim/scenarios/engine/devices/pumped_nic.h"
 
 namespace hfisim {
@@ -33,9 +32,7 @@ class PumpedDevices final : public Devices {
 
   void set_stalled(NodeId node, StallUnit unit, bool stalled) override;
   void set_link_down(NodeId node, bool down) override;
-  void halt_send_context(NodeId /*node*/) override {
-    ensure(false, "a send context can be halted");
-  }
+  void halt_send_context(NodeId node) override;
   void release(PacketPtr packet) override;
   void deliver(PacketPtr packet, Route route) override;
 

@@ -25,6 +25,9 @@ class PumpedNic {
 
   virtual void set_stalled(std::uint32_t index, StallUnit unit, bool stalled) = 0;
   virtual void set_link_down(bool down) = 0;
+  virtual void halt_send_context(std::uint32_t /*index*/) {
+    throw DriverError("this NIC has no send context to halt");
+  }
   /// Bound for `nic`, or else for where its bytes say.
   virtual void insert(PacketPtr packet, std::optional<std::uint32_t> nic) = 0;
 

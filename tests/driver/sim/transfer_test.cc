@@ -1,4 +1,6 @@
 // Bytes and their timing, from one host's port to another's.
+#include <set>
+
 #include <gmock/gmock.h>
 
 #include "hfisim/base/layout/receive_registers.h"
@@ -131,7 +133,45 @@ TEST_F(Transfer, ARefusedPacketHaltsTheContextUntilTheDriverResetsIt) {
   });
   cluster->run();
   EXPECT_EQ(finished, 2);
-  EXPECT_THAT(events.names, ElementsAre("send_refused_job_key", "halt_disallowed_packet"));
+  EXPECT_THAT(events.names,
+              ElementsAre("send_refused_job_key", "halt_disallowed_packet", "send_context_reset"));
+}
+
+TEST_F(Transfer, NoMomentOfASecondHaltStrandsTheContext) {
+  std::set<std::uint64_t> halts;
+  for (Duration second = 2us; second < 4500ns; second += 20ns) {
+    build();
+    load(0, [](Process& self) {
+      for (std::uint32_t psn = 0; psn < 400; ++psn) {
+        self.driver.spend(Work::kSend);
+        self.send_pio(self.header_to(2, 0).set<bth::Psn>(psn));
+      }
+    });
+    for (const Duration at : {Duration{2us}, second}) {
+      run_until(at);
+      cluster->halt_send_context(0);
+    }
+    cluster->run();
+    ASSERT_EQ(finished, 1);
+    EXPECT_EQ(seen.back().header.get<bth::Psn>(), 399);
+    EXPECT_EQ(seen.size() + counter(0, "TxHaltLoss"), 400);
+    EXPECT_EQ(counter(0, "TxCtxtReset"), counter(0, "TxCtxtHalt"));
+    halts.insert(counter(0, "TxCtxtHalt"));
+  }
+  EXPECT_THAT(halts, ElementsAre(1, 2));
+}
+
+TEST_F(Transfer, RegistersAreReachedFromOutsideWhileTheHostIsStalled) {
+  build();
+  cluster->set_stalled(1, StallUnit::kHost, true);
+  std::optional<std::uint64_t> value;
+  cluster->write_register(1, 0x808, 0x1'0000'2805);
+  cluster->read_register(1, 0x808, [&](std::uint64_t read) { value = read; });
+  EXPECT_TRUE(cluster->run_before(Instant{300ns}));
+  EXPECT_FALSE(value);
+  EXPECT_FALSE(cluster->run_before(Instant{1s}));
+  EXPECT_EQ(value, 0x1'0000'2805);
+  EXPECT_LT(cluster->now(), Instant{1us});
 }
 
 // The defaults in whole clocks: bus 202, link 41, switch 85, receive pipeline 8, register access 4.
@@ -196,6 +236,18 @@ TEST_F(Timing, StaticRateControlPacesOnlyItsOwnSender) {
   ASSERT_EQ(seen.size(), 3);
   EXPECT_EQ(seen[1].header.get<bth::Psn>(), 9);
   EXPECT_EQ(seen[2].at - seen[0].at, CoreClocks{5 + 1000});
+}
+
+TEST_F(Timing, StaticRateControlPacesEachPacketOfAnSdmaRequest) {
+  nic.mtu_bytes = 4096;
+  build();
+  const std::vector<std::uint8_t> bytes(4 * 4096);
+  load(0, [&](Process& self) {
+    self.await(self.driver.send_sdma({self.header_to(2, 4096), bytes, 4, 4096, {}, 1000}).value());
+  });
+  cluster->run();
+  ASSERT_EQ(seen.size(), 4);
+  EXPECT_EQ(seen[3].at - seen[0].at, 3 * CoreClocks{268 + 1000});
 }
 
 TEST_F(Timing, WorkIsAddedUpAndWaitedOutBeforeAPoll) {

@@ -119,6 +119,45 @@ TEST_F(SoftHfiTest, ARefusedPacketHaltsTheContextUntilItIsReset) {
   EXPECT_EQ(nodes[1].received.size(), 1);
 }
 
+TEST_F(SoftHfiTest, AnInjectedHaltLosesTheRingAndWakesTheHostToResetIt) {
+  build();
+  const auto send = [&](std::uint32_t psn) {
+    return nodes[0].driver.send_pio(nodes[0].header_to(1, 0).set<bth::Psn>(psn), {});
+  };
+  ASSERT_TRUE(send(1) && send(2));
+  nodes[0].hfi.halt_send_context(0);
+  nodes[0].hfi.halt_send_context(0);
+  settle();
+  EXPECT_EQ(nodes[0].counter("TxCtxtHalt"), 1);
+  EXPECT_EQ(nodes[0].counter("TxCtxtReset"), 1);
+  EXPECT_EQ(nodes[0].counter("TxHaltLoss"), 2);
+  ASSERT_TRUE(send(3));
+  settle();
+  ASSERT_EQ(nodes[1].received.size(), 1);
+  EXPECT_EQ(nodes[1].received[0].header.get<bth::Psn>(), 3);
+}
+
+TEST_F(SoftHfiTest, StaticRateControlPacesPioAndSdma) {
+  config.mtu_bytes = 256;
+  const ByteVector data = pattern(3 * 256);
+  std::vector<Instant> times;
+  tap = [&](PacketPtr&) { times.push_back(now); };
+  for (const bool by_sdma : {false, true}) {
+    build();
+    times.clear();
+    const Header header = nodes[0].header_to(1, 256);
+    ASSERT_TRUE(!by_sdma || nodes[0].driver.send_sdma({header, data, 3, 256, {}, 60'000}));
+    for (int packet = 0; packet < 3 && !by_sdma; ++packet) {
+      ASSERT_TRUE(nodes[0].driver.send_pio(header, ConstBytes{data}.first(256), 60'000));
+    }
+    settle();
+    ASSERT_EQ(times.size(), 3);
+    EXPECT_GE(times[1] - times[0], CoreClocks{60'000});
+    EXPECT_GE(times[2] - times[1], CoreClocks{60'000});
+    EXPECT_LE(times[2] - times[0], CoreClocks{120'000} + 20us);  // the fixture steps by 10 us
+  }
+}
+
 TEST_F(SoftHfiTest, OnlyAStalledHostOverflows) {
   config.header_queue_entries = 64;
   config.mtu_bytes = 256;

@@ -176,6 +176,7 @@ TEST_F(SendSide, EachSendCheckHaltsTheContextAndLosesWhatFollows) {
     write(blocks_of(good));
 
     EXPECT_FALSE(logic.has_work(kContext)) << name;
+    std::erase(events.names, "send_context_reset");
     EXPECT_THAT(events.names, ElementsAre("send_refused_" + name, "halt_disallowed_packet"));
     EXPECT_THAT(announced, ElementsAre(0x4801));
     EXPECT_EQ(halt_cause(), 1);
@@ -184,6 +185,8 @@ TEST_F(SendSide, EachSendCheckHaltsTheContextAndLosesWhatFollows) {
   EXPECT_EQ(counter("TxInvalLen"), 3);
   EXPECT_EQ(counter("TxHdrErr"), 7);
   EXPECT_EQ(counter("TxCtxtHalt"), 10);
+  EXPECT_EQ(counter("TxCtxtReset"), 9);
+  EXPECT_EQ(counter("TxHaltLoss"), 30);
 }
 
 TEST_F(SendSide, EachBadWriteHaltsTheContextUntilItIsRestarted) {
