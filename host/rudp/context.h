@@ -1,25 +1,18 @@
 // What all the parts of one endpoint share.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <memory_resource>
 
 #include "hfisim/host/common/protocol.h"
 #include "hfisim/host/common/timers.h"
+#include "hfisim/host/rudp/config.h"
 #include "hfisim/host/rudp/counters.h"
+#include "hfisim/host/rudp/stream.h"
 
 namespace hfisim::rudp {
-
-/// A scenario's [host] table.
-struct Config {
-  std::uint32_t window_packets = 256;
-  Duration retransmit_timeout = std::chrono::milliseconds{5};
-  // Together these give up after 74 s, which is later than the engine's watchdog.
-  Duration max_retransmit_timeout = std::chrono::milliseconds{250};
-  std::uint32_t retry_limit = 300;
-  std::uint32_t initial_sequence = 0;
-};
 
 /// How packets reach one peer.
 struct Route {
@@ -33,6 +26,9 @@ struct Context {
   DatagramDriver& driver;
   EventSink& events;
   const double timer_scale;
+  const bool watches_idle_peers;
+  /// Null unless the endpoint carries a stream.
+  StreamSink* const sink;
 
   /// The time given to the call in progress.
   Instant now;
@@ -43,6 +39,11 @@ struct Context {
   TimerQueue timers;
   std::pmr::unsynchronized_pool_resource memory;
   std::pmr::deque<Completion> completions{&memory};
+
+  /// Never at once, however small the scale: time must pass between retries.
+  [[nodiscard]] Instant after(Duration timeout) const {
+    return now + std::max<Duration>(scaled(timeout, timer_scale), std::chrono::nanoseconds{1});
+  }
 };
 
 }  // namespace hfisim::rudp

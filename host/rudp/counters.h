@@ -30,6 +30,8 @@ struct Counters {
   std::uint64_t malformed_packets = 0;
   std::uint64_t unknown_packets = 0;
   std::uint64_t stray_packets = 0;
+  std::uint64_t keepalive_send = 0;
+  std::uint64_t keepalive_recv = 0;
 
   [[nodiscard]] NamedValues named() const {
     return {
@@ -55,6 +57,8 @@ struct Counters {
         {"malformed_packets", malformed_packets},
         {"unknown_packets", unknown_packets},
         {"stray_packets", stray_packets},
+        {"keepalive_send", keepalive_send},
+        {"keepalive_recv", keepalive_recv},
     };
   }
 };

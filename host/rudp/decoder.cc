@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/base/errors.h"
 #include "hfisim/host/rudp/wire.h"
 
 namespace hfisim::rudp {
@@ -14,6 +15,40 @@ constexpr auto kNames = std::to_array<OpcodeInfo>({{"FIRST"}, {"LAST"}, {"ACK"},
 constexpr auto kSelectors = std::to_array<SelectorInfo>({
     {"sequence", Sequence::kMax, "The seqno of a FIRST or LAST packet."},
 });
+
+struct NamedField {
+  std::string_view name;
+  std::uint32_t max;
+  std::uint32_t (*get)(const std::uint8_t* packet);
+  void (*set)(std::uint8_t* packet, std::uint64_t value);
+};
+
+template <class Wire>
+constexpr NamedField named(std::string_view name) {
+  return {name, Wire::Bits::kMax, Wire::get, Wire::set};
+}
+
+/// An unknown opcode reads as data.
+std::span<const NamedField> fields_of(Opcode opcode) {
+  constexpr NamedField kOpcode = named<field::Opcode>("opcode");
+  constexpr NamedField kPeer = named<field::SrcPeerId>("src_peer_id");
+  constexpr NamedField kMessage = named<Be32<4>>("msg_id");
+  static constexpr std::array kAck{kOpcode, kPeer, kMessage,
+                                   named<field::ReplySequence>("ack_seq")};
+  static constexpr std::array kNak{kOpcode, kPeer, kMessage, named<field::ReplySequence>("nak_seq"),
+                                   named<Be32<10>>("seq_mask")};
+  static constexpr std::array kData{kOpcode,
+                                    kPeer,
+                                    kMessage,
+                                    named<Be32<8>>("offset"),
+                                    named<Be16<12>>("rkey"),
+                                    named<field::Length>("length"),
+                                    named<field::Seqno>("seqno"),
+                                    named<Be16<18>>("rdma_id")};
+  if (opcode == Opcode::kAck) return kAck;
+  if (opcode == Opcode::kNak) return kNak;
+  return kData;
+}
 
 /// What a short packet lacks reads as 0.
 std::array<std::uint8_t, kPacketHeaderBytes> padded_header(ConstBytes packet) {
@@ -73,23 +108,38 @@ class RudpDecoder final : public PacketDecoder {
 
   [[nodiscard]] NamedValues fields(ConstBytes packet) const override {
     const auto bytes = padded_header(packet);
-    const std::uint8_t* const at = bytes.data();
-    const PacketHeader header = PacketHeader::read(at);
-    NamedValues values{{"opcode", field::Opcode::get(at)},
-                       {"src_peer_id", header.src_peer_id},
-                       {"msg_id", Be32<4>::get(at)}};
-    if (is_reply(header.opcode)) {
-      values.push_back(
-          {header.opcode == Opcode::kAck ? "ack_seq" : "nak_seq", header.sequence.value()});
-      if (header.opcode == Opcode::kNak) values.push_back({"seq_mask", Be32<10>::get(at)});
-    } else {
-      values.insert(values.end(), {{"offset", Be32<8>::get(at)},
-                                   {"rkey", Be16<12>::get(at)},
-                                   {"length", header.length_bytes},
-                                   {"seqno", header.sequence.value()},
-                                   {"rdma_id", Be16<18>::get(at)}});
+    NamedValues values;
+    for (const NamedField& field : fields_of(header_of(packet).opcode)) {
+      values.push_back({std::string(field.name), field.get(bytes.data())});
     }
     return values;
+  }
+
+  [[nodiscard]] std::vector<std::uint8_t> build(std::size_t opcode, const NamedValues& fields,
+                                                ConstBytes payload) const override {
+    const Opcode code = kCodes.at(opcode);
+    std::vector<std::uint8_t> packet(kPacketHeaderBytes + payload.size());
+    std::ranges::copy(payload, packet.data() + kPacketHeaderBytes);
+    const auto set = [&](std::string_view name, std::uint64_t value) {
+      const std::span<const NamedField> known = fields_of(code);
+      const auto field = std::ranges::find(known, name, &NamedField::name);
+      if (field == known.end()) {
+        std::string names;
+        for (const NamedField& other : known) names += fmt::format(" {}", other.name);
+        throw InputError(
+            fmt::format("{}: {} has no such field, only:{}", name, kNames[opcode].name, names));
+      }
+      if (value > field->max) {
+        throw InputError(fmt::format("{} = {}: the field holds 0 to {}", name, value, field->max));
+      }
+      field->set(packet.data(), value);
+    };
+    set("opcode", static_cast<std::uint16_t>(code));
+    if (is_data(code) && std::ranges::find(fields, "length", &NamedValue::name) == fields.end()) {
+      set("length", payload.size());
+    }
+    for (const auto& [name, value] : fields) set(name, value);
+    return packet;
   }
 };
 

@@ -17,10 +17,16 @@ void check_peer_number(PeerId peer) {
   throw InputError(fmt::format("peer: {}, but RUDP has peers 0 to {}", peer, kMaxConnections - 1));
 }
 
-class RudpEndpoint final : public Endpoint, public Inspection {
+DatagramDriver& driver_of(const StackEnvironment& node) {
+  ensure(node.datagrams != nullptr, "RUDP is given a datagram driver");
+  return *node.datagrams;
+}
+
+class RudpEndpoint final : public StreamEndpoint, public Inspection {
  public:
-  RudpEndpoint(const Config& config, const StackEnvironment& node)
-      : context_{config, *node.datagrams, *node.events, node.timer_scale} {}
+  RudpEndpoint(const Config& config, const StackEnvironment& node, StreamSink* sink)
+      : context_{config,           driver_of(node),         *node.events,
+                 node.timer_scale, node.watches_idle_peers, sink} {}
 
   [[nodiscard]] EndpointAddress address_for(PeerId peer) const override {
     check_peer_number(peer);
@@ -66,9 +72,20 @@ class RudpEndpoint final : public Endpoint, public Inspection {
     begin_post(now);
     if (receive.peer == kAnyPeer) return receives_.post(receive, nullptr, context_);
     if (Connection* connection = find_open(receive.peer)) {
+      connection->watch();
       return receives_.post(receive, &connection->receiving(), context_);
     }
     context_.completions.push_back({receive.id, Status::kUnreachable, receive.peer});
+  }
+
+  void watch(PeerId peer, Instant now) override {
+    context_.now = now;
+    if (Connection* connection = find(peer)) connection->watch();
+  }
+
+  void abort(PeerId peer, Instant now) override {
+    context_.now = now;
+    if (Connection* connection = find_open(peer)) connection->end(Status::kUnreachable);
   }
 
   void progress(Instant now) override {
@@ -203,7 +220,7 @@ class RudpEndpoint final : public Endpoint, public Inspection {
     } else if (connection == nullptr || connection->id() != header.src_peer_id) {
       ++counters.stray_packets;
     } else if (is_data(header.opcode)) {
-      connection->receiving().on_data(header, payload);
+      connection->on_data(header, payload);
     } else if (is_reply(header.opcode)) {
       connection->on_reply(header);
     } else {
@@ -221,8 +238,13 @@ class RudpEndpoint final : public Endpoint, public Inspection {
 }  // namespace
 
 std::unique_ptr<Endpoint> make_endpoint(const Config& config, const StackEnvironment& node) {
-  ensure(node.datagrams != nullptr, "RUDP is given a datagram driver");
-  return std::make_unique<RudpEndpoint>(config, node);
+  return std::make_unique<RudpEndpoint>(config, node, nullptr);
+}
+
+std::unique_ptr<StreamEndpoint> make_stream_endpoint(const Config& config,
+                                                     const StackEnvironment& node,
+                                                     StreamSink& sink) {
+  return std::make_unique<RudpEndpoint>(config, node, &sink);
 }
 
 }  // namespace hfisim::rudp

@@ -37,22 +37,24 @@ ReceiveFlow::ReceiveFlow(Context& context, Transmitter& transmitter, Receives& r
 
 void ReceiveFlow::on_data(const PacketHeader& header, ConstBytes payload) {
   const std::int64_t ahead = header.sequence.ahead_of(expected_);
-  if (closed_ && ahead >= 0) {
+  const bool is_keep_alive = ahead < 0 && header.opcode == Opcode::kFirst && payload.empty();
+  if (closed_ && (ahead >= 0 || is_keep_alive)) {
     ++context_.counters.stray_packets;  // no answer, so that the sender comes to give up
     return;
   }
   transmitter_.schedule_reply(*this);
   if (ahead < 0) {
-    ++context_.counters.duplicate_packets;
+    ++(is_keep_alive ? context_.counters.keepalive_recv : context_.counters.duplicate_packets);
     return;
   }
   if (ahead > 0) return on_gap(header.sequence);
-  if (current_ == nullptr && !take_receive()) return;
+  if (context_.sink == nullptr && current_ == nullptr && !take_receive()) return;
 
   expected_ = expected_.next();
   told_of_gap_ = false;
   ++context_.counters.data_recv;
   ++context_.advances;
+  if (context_.sink != nullptr) return context_.sink->on_bytes(route_.peer, payload);
   store(payload);
   if (header.opcode != Opcode::kLast) return;
   const bool truncated = current_->stored_bytes < current_->message_bytes;

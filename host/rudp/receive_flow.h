@@ -50,6 +50,8 @@ class ReceiveFlow final : private PacketSource, private UnexpectedEntry {
   /// Fails the receives that only this peer could fill. Duplicates are still acknowledged.
   void close();
 
+  /// Some receive can be filled only by this peer.
+  [[nodiscard]] bool has_dependents() const { return !dependents_.empty(); }
   /// Each follows "waits for".
   void list_awaited(std::vector<std::string>& lines) const;
 

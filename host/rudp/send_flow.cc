@@ -176,11 +176,7 @@ void SendFlow::finish_oldest(Status status) {
   --context_.queued_sends;
 }
 
-// Never at once, however small the scale: time must pass between retries.
-void SendFlow::start_timer() {
-  timer_.arm(context_.now + std::max<Duration>(scaled(timeout_, context_.timer_scale),
-                                               std::chrono::nanoseconds{1}));
-}
+void SendFlow::start_timer() { timer_.arm(context_.after(timeout_)); }
 
 // RUDP-11, with RUDP-W9.
 void SendFlow::on_timeout() {
@@ -199,13 +195,16 @@ void SendFlow::on_timeout() {
 }
 
 void SendFlow::give_up() {
-  ++context_.counters.unreachable_peers;
   context_.events.record(kGaveUp, {route_.peer, context_.config.retry_limit});
+  on_give_up_();
+}
+
+void SendFlow::close() {
+  timer_.cancel();
   unacknowledged_.clear();
   unsent_.reset();
   messages_sent_ = next_ = 0;
   while (!idle()) finish_oldest(Status::kUnreachable);
-  on_give_up_();
 }
 
 std::string SendFlow::awaited() const {

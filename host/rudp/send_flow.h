@@ -15,21 +15,22 @@ namespace hfisim::rudp {
 
 class SendFlow final : private PacketSource {
  public:
-  /// `on_give_up` is called at the retry limit, after every send has failed.
+  /// `on_give_up` is called at the retry limit.
   SendFlow(Context& context, Transmitter& transmitter, const Route& route,
            std::function<void()> on_give_up);
 
   void post(const Send& send, std::size_t length_bytes);
   void on_ack(Sequence last_received);
   void on_nak(Sequence needed);
+  /// Fails the sends that are left.
+  void close();
 
+  [[nodiscard]] Sequence last_acknowledged() const { return oldest_ - 1; }
   [[nodiscard]] bool idle() const { return messages_.empty(); }
   /// Follows "waits for". Only for a flow that is not idle.
   [[nodiscard]] std::string awaited() const;
 
  private:
-  static constexpr std::size_t kInjectBytes = 64;
-
   struct Message;
 
   /// Where a segment starts. Cutting at one place always gives the same segment (RUDP-W4).

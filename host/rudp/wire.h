@@ -27,6 +27,8 @@ using Seqno = Be16<16>;
 }  // namespace field
 
 inline constexpr std::size_t kPacketHeaderBytes = 20;
+/// A message of up to this length is copied when it is posted (RUDP-W12).
+inline constexpr std::size_t kInjectBytes = 64;
 inline constexpr std::uint32_t kMaxConnections = 16384;
 inline constexpr std::uint64_t kMaxMessageBytes = 0xFFFF'FFFF;
 

@@ -1,5 +1,6 @@
 // What RUDP puts on the wire, and what it makes of messages, buffers and connections.
 #include "hfisim/base/errors.h"
+#include "hfisim/host/rudp/decoder.h"
 #include "hfisim/host/rudp/protocol.h"
 #include "tests/host/rudp/rig.h"
 
@@ -106,6 +107,20 @@ TEST(RudpDecoder, ReadsPacketsOfAnyLength) {
     EXPECT_EQ(decoder.select(0, cut).has_value(), size >= 18);
     EXPECT_EQ(decoder.header_bytes(cut), std::min<std::size_t>(size, 20));
   }
+}
+
+TEST(RudpDecoder, BuildsAPacketFromItsFields) {
+  const Data last = decoder().build(1, {{"seqno", 0x1234}, {"rkey", 7}}, Data{0xAA, 0xBB});
+  EXPECT_EQ(last, from_hex("0002 0000 00000000 00000000 0007 0002 1234 0000 aabb"));
+  EXPECT_EQ(decoder().build(1, decoder().fields(last), Data{0xAA, 0xBB}), last);
+  EXPECT_EQ(decoder().build(3, {{"nak_seq", 5}, {"seq_mask", 0x01020304}}, {}),
+            from_hex("0083 0000 00000000 0005 01020304 000000000000"));
+  EXPECT_EQ(decoder().build(0, {{"length", 9}}, {}),
+            from_hex("0001 0000 00000000 00000000 0000 0009 0000 0000"));
+
+  EXPECT_THROW((void)decoder().build(2, {{"seqno", 1}}, {}), InputError);
+  EXPECT_THROW((void)decoder().build(0, {{"seqno", 0x10000}}, {}), InputError);
+  EXPECT_THROW((void)decoder().build(0, {}, Data(0x10000)), InputError);
 }
 
 TEST(RudpSettings, RefuseAFirstTimeoutAboveTheLongest) {

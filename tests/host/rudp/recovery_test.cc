@@ -239,6 +239,55 @@ TEST_F(RudpPair, AMessageWaitsForItsReceiveBeyondTheRetryLimitAndThenComesAtOnce
   expect_clean();
 }
 
+class RudpKeepAlive : public testing::Test, public Rig {
+ protected:
+  RudpKeepAlive() {
+    watches_idle_peers = true;
+    config.retry_limit = 3;
+    build();
+  }
+};
+
+TEST_F(RudpKeepAlive, AReceiveFailsOnceItsPeerHasMissedTheRetryLimit) {
+  tap = [](const Sent& sent) { return sent.from == 1; };
+  const Operation& named = receive(1, 0, {10});
+  const Operation& any = receive(1, kAnyPeer, {10});
+  run_for(999ms);
+  EXPECT_FALSE(named.completion);
+  run_for(2ms);
+  EXPECT_TRUE(named.ended(Status::kUnreachable));
+  EXPECT_FALSE(any.completion);
+  EXPECT_EQ(wire.front().bytes, from_hex("0001 0001 00000000 00000000 0000 0000 ffff 0000"));
+  EXPECT_EQ(count(1, "keepalive_send"), 3);
+  EXPECT_EQ(count(1, "unreachable_peers"), 1);
+}
+
+TEST_F(RudpKeepAlive, AReceiveFromAnyPeerFailsIfItsSenderDiesHalfWay) {
+  const Operation& half = receive(1, kAnyPeer, {10});
+  tap = [](const Sent& /*sent*/) { return false; };
+  deliver(0, 1, packet(Opcode::kFirst, 0, {1, 2}, 0));
+  run();
+  EXPECT_TRUE(half.ended(Status::kUnreachable));
+}
+
+TEST_F(RudpKeepAlive, ALivingPeerIsWaitedForAndThenLeftInPeace) {
+  const Operation& late = receive(1, 0, {10});
+  run_for(500s);
+  EXPECT_EQ(count(0, "keepalive_recv"), count(1, "keepalive_send"));
+  EXPECT_EQ(count(0, "duplicate_packets") + endpoints[1]->inspect().advances(), 0);
+  send(0, 1, pattern(10));
+  run();
+  EXPECT_EQ(late.joined(), pattern(10));
+  expect_clean();
+}
+
+TEST_F(RudpKeepAlive, AnEndedConnectionDoesNotAnswer) {
+  const Operation& waiting = receive(1, 0, {10});
+  disconnect(0, 1);
+  run();
+  EXPECT_TRUE(waiting.ended(Status::kUnreachable));
+}
+
 TEST_F(RudpPair, APeriodicLossCannotTakeTheSamePacketForEver) {
   build();
   int packets = 0;

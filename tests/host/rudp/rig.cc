@@ -83,7 +83,8 @@ void Rig::build(std::uint32_t nodes) {
   for (PeerId node = 0; node < nodes; ++node) {
     endpoints.push_back(make_endpoint(config, {.datagrams = &drivers.emplace_back(*this, node),
                                                .events = this,
-                                               .timer_scale = timer_scale}));
+                                               .timer_scale = timer_scale,
+                                               .watches_idle_peers = watches_idle_peers}));
   }
   for (PeerId node = 0; node < nodes; ++node) {
     for (PeerId peer = 0; peer < nodes; ++peer) {

@@ -116,6 +116,7 @@ class Rig : private EventSink {
 
   Config config;
   double timer_scale = 1;
+  bool watches_idle_peers = false;
   std::size_t datagram_bytes = 1458;
   /// False loses the packet.
   std::function<bool(const Sent&)> tap;

@@ -1,0 +1,65 @@
+#include "hfisim/host/rudp/keep_alive.h"
+
+#include <array>
+#include <utility>
+
+namespace hfisim::rudp {
+namespace {
+
+constexpr EventKind kSilent{"rudp_silent", "gives up on node {0} after {1} unanswered keep-alives"};
+
+}  // namespace
+
+KeepAlive::KeepAlive(Context& context, Transmitter& transmitter, const Route& route,
+                     const SendFlow& sending, std::function<bool()> is_needed,
+                     std::function<void()> on_give_up)
+    : context_(context),
+      transmitter_(transmitter),
+      route_(route),
+      sending_(sending),
+      is_needed_(std::move(is_needed)),
+      on_give_up_(std::move(on_give_up)),
+      timer_(context.timers, [this] { look(); }) {}
+
+void KeepAlive::start() {
+  if (!context_.watches_idle_peers || timer_.armed()) return;
+  unanswered_ = 0;
+  heard_ = false;
+  look_again_later();
+}
+
+void KeepAlive::stop() {
+  timer_.cancel();
+  due_ = false;
+}
+
+void KeepAlive::look() {
+  if (!is_needed_()) return stop();
+  if (std::exchange(heard_, false)) {
+    unanswered_ = 0;
+  } else if (sending_.idle()) {  // else the send's own retries decide
+    if (unanswered_++ == context_.config.retry_limit) {
+      context_.events.record(kSilent, {route_.peer, context_.config.retry_limit});
+      return on_give_up_();
+    }
+    due_ = true;
+    transmitter_.schedule_data(*this);
+  }
+  look_again_later();
+}
+
+void KeepAlive::look_again_later() {
+  timer_.arm(context_.after(context_.config.max_retransmit_timeout));
+}
+
+bool KeepAlive::send_packet() {
+  std::array<std::uint8_t, kPacketHeaderBytes> packet;
+  PacketHeader{Opcode::kFirst, route_.src_peer_id, sending_.last_acknowledged()}.write(
+      packet.data());
+  if (!transmitter_.send(route_.peer, packet)) return false;
+  due_ = false;
+  ++context_.counters.keepalive_send;
+  return true;
+}
+
+}  // namespace hfisim::rudp
