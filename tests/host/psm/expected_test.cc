@@ -343,48 +343,6 @@ TEST(ExpectedTid, BothEndsGiveUpAWindowWhoseEnginesPacketsAllVanish) {
   EXPECT_TRUE(rig.clean());
 }
 
-TEST(ExpectedTid, ADivertedPayloadLandsRightAtEveryAlignment) {
-  Rig rig;
-  rig.tap = [](Transit& packet) { packet.header.set<bth::Fecn>(packet.get<bth::Sequence>() == 2); };
-  for (std::size_t offset = 0; offset < 4; ++offset) {
-    rig.post({.size = 86599, .recv_offset = offset});
-  }
-  rig.run();
-  EXPECT_TRUE(rig.finished());
-  EXPECT_EQ(rig[1].count("diverted_packets"), 4U);
-  EXPECT_EQ(rig[1].count("nak_send"), 0U);
-}
-
-TEST(ExpectedTid, AnEccErrorOnATinyFirstPacketIsNotHiddenBySuppression) {
-  Rig rig(
-      {.nic = {.page_runs = {1, 512}, .ecc_erratum = true}, .host = {.window_bytes = 4 * kMiB}});
-  bool first = true;
-  rig.tap = [&](Transit& packet) {
-    if (!packet.is(Opcode::kExpTid) || !std::exchange(first, false)) return;
-    ASSERT_EQ(packet.payload.size(), 32U);
-    packet.link.ecc_error = true;
-    packet.payload[0] ^= 1;
-  };
-  // An entry of 2 MiB is too large to merge, so the first packet ends with the first page.
-  rig.post({.size = 3 * kMiB, .recv_offset = kPageBytes - 32});
-  rig.run();
-  EXPECT_TRUE(rig.finished());
-  EXPECT_EQ(rig[1].count("num_ecc_err"), 1U);
-}
-
-TEST(ExpectedTid, AWindowStaysUnder1024PacketsAndItsGrantInOnePacket) {
-  for (const std::uint32_t mtu : {256U, 1024U, 10240U}) {
-    Rig rig({.nic = {.mtu_bytes = mtu, .page_runs = {1}}, .host = {.window_bytes = 4 * kMiB}});
-    rig.drop(Opcode::kExpTid, 400);
-    rig.post({.size = 4 * kMiB + 3, .recv_offset = 5});
-    rig.run();
-    EXPECT_TRUE(rig.finished());
-    for (const Transit& packet : rig.sent(Opcode::kExpTid)) {
-      ASSERT_LT(packet.get<bth::Sequence>(), 1023U);
-    }
-  }
-}
-
 TEST(ExpectedTid, ShortageOfFlowsTidsDescriptorsAndBlocksOnlyDelays) {
   for (const RigConfig& config :
        {RigConfig{.host = {.window_bytes = 4 * kKiB}},

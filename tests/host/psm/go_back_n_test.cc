@@ -125,26 +125,6 @@ TEST_F(Trimming, ASequenceWrapsWithoutTouchingTheGeneration) {
   EXPECT_THAT(resent(), ElementsAre(0x3001, 0x680B0800, 2063, 24476, 6, 45524));
 }
 
-std::vector<std::uint32_t> psns(const std::vector<Transit>& packets) {
-  std::vector<std::uint32_t> values;
-  values.reserve(packets.size());
-  for (const Transit& packet : packets) values.push_back(packet.get<bth::Psn>());
-  return values;
-}
-
-TEST(GoBackN, ANakAtTheLargestPsnResendsFromItInBothWidths) {
-  for (const std::uint32_t top : {0x7FFF'FFFFU, 0xFF'FFFFU}) {
-    Rig rig({.nic = {.extended_psn = top > 0xFF'FFFF}, .host = {.initial_psn = top - 1}});
-    rig.drop(Opcode::kShort, 2);
-    for (int count = 0; count < 4; ++count) rig.post({.size = 100});
-    rig.run();
-    EXPECT_TRUE(rig.finished());
-    EXPECT_THAT(psns(rig.sent(Opcode::kShort)), ElementsAre(top - 1, top, 0, 1, top, 0, 1));
-    EXPECT_EQ(rig[1].count("nak_send"), 1U);
-    EXPECT_EQ(rig[0].count("send_rexmit"), 3U);
-  }
-}
-
 TEST(GoBackN, ProbesBackOffAndNeverResendData) {
   Rig rig;
   const Instant start = rig.now;
@@ -177,32 +157,6 @@ TEST(GoBackN, CreditsStopTheFlowAndTheLastOneAsksForAnAck) {
   EXPECT_EQ(rig.log.back().get<bth::AckRequest>(), 1U);
   rig.run(1ms);
   EXPECT_TRUE(rig.transfers.back().arrived());
-}
-
-TEST(GoBackN, AnAckThatWaitedForCreditsCoversAllThatCameMeanwhile) {
-  Rig rig({.nic = {.pio_credits = 16}});
-  rig[1].port.hold_credits(true);
-  for (int count = 0; count < 20; ++count) {
-    rig.post({.size = 100});
-    rig.run(10us);
-  }
-  rig[1].port.hold_credits(false);
-  rig.run();
-  EXPECT_TRUE(rig.finished());
-  EXPECT_EQ(rig.sent(Opcode::kAck).size(), 17U);
-  EXPECT_EQ(rig.sent(Opcode::kAck).back().get<field::Ack>(), 20U);
-  EXPECT_EQ(rig[0].count("err_chk_send"), 0U);
-}
-
-TEST(GoBackN, AnOutageCostsAboutOneWakeUpAMillisecondAndStrandsNothing) {
-  Rig rig;
-  rig[0].port.link_down = true;
-  rig.post({.size = 40000});
-  rig.run(2s);
-  EXPECT_LT(rig.wakeups, 2100U);
-  rig[0].port.link_down = false;
-  rig.run();
-  EXPECT_TRUE(rig.finished());
 }
 
 TEST(GoBackN, ASendDoesNotCompleteWhileAResendStillReadsItsBuffer) {

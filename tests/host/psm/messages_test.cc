@@ -12,10 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-std::optional<Status> status(const std::optional<Completion>& completion) {
-  return completion ? std::optional{completion->status} : std::nullopt;
-}
-
 TEST(Messages, EachSizeTakesItsPathAndACleanRunTellsNoStory) {
   const std::vector<std::pair<std::size_t, const char*>> paths{
       {0, "tiny_send"},      {8, "tiny_send"},          {9, "short_send"},
@@ -143,6 +139,7 @@ TEST(BadPackets, Rhf2Row1AnEagerOverflowDrawsOneNakWithBecn) {
   EXPECT_TRUE(rig.finished());
   EXPECT_GE(rig[1].count("hdr_overflow"), 2U);
   EXPECT_EQ(rig[1].count("congestion_pkts"), 1U);
+  EXPECT_EQ(rig[1].count("egr_overflow"), 1U);
   ASSERT_EQ(rig.sent(Opcode::kNak).size(), 1U);
   EXPECT_EQ(rig.sent(Opcode::kNak)[0].get<bth::Becn>(), 1U);
 }

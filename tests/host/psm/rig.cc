@@ -72,6 +72,14 @@ testing::AssertionResult Transfer::arrived() const {
   return testing::AssertionSuccess();
 }
 
+Letter Letter::numbered(std::size_t number, std::size_t arguments, std::size_t size) {
+  Letter letter{.handler = static_cast<std::uint8_t>(number), .data = contents(number, size)};
+  for (std::size_t index = 0; index < arguments; ++index) {
+    letter.arguments.push_back(mix_bits(16 * number + index + 1));
+  }
+  return letter;
+}
+
 Node::Node(const RigConfig& setup, std::uint32_t number, std::function<void(Transit)> send)
     : port(setup.nic, number + 1, std::move(send)),
       endpoint(make_endpoint(setup.host, {.hfi = &port,
@@ -82,6 +90,15 @@ Node::Node(const RigConfig& setup, std::uint32_t number, std::function<void(Tran
 void Node::record(const EventKind& kind, const EventValues& values) {
   story.push_back(
       fmt::format(fmt::runtime(kind.format), values[0], values[1], values[2], values[3]));
+}
+
+void Node::on_active_message(PeerId peer, const ActiveMessage& message, bool is_reply,
+                             Replier* replier) {
+  (is_reply ? replies : requests)[peer].push_back(
+      {message.handler,
+       {message.arguments.begin(), message.arguments.end()},
+       {message.data.begin(), message.data.end()}});
+  if (replier != nullptr && message.data.size() <= echo_limit_bytes) replier->reply(message);
 }
 
 std::uint64_t Node::count(std::string_view counter) const {
@@ -98,7 +115,10 @@ Rig::Rig(const RigConfig& setup) {
     if (setup.per_node) setup.per_node(number, own);
     nodes_.emplace_back(own, number, [this](Transit packet) {
       tap(packet);
-      log.push_back(packet.payload.size() <= 160 ? packet : Transit{packet.header});
+      log.push_back(packet.payload.size() <= 168 ? packet
+                                                 : Transit{.header = packet.header,
+                                                           .rate_clocks = packet.rate_clocks,
+                                                           .by_dma = packet.by_dma});
       const Duration delay = kLatency + packet.delay;
       if (!packet.lost) deliver_later(std::move(packet), delay);
     });
@@ -147,8 +167,10 @@ Transfer& Rig::prepare(const Message& message) {
 void Rig::post_send(Transfer& transfer) {
   const Message& message = transfer.message;
   nodes_[message.src].endpoint->tagged()->send_tagged(
-      {add({&transfer.send, &transfer.source}), message.dst,
-       split<ConstBytes>(transfer.source, message.segments)},
+      {.id = add({&transfer.send, &transfer.source}),
+       .peer = message.dst,
+       .buffers = split<ConstBytes>(transfer.source, message.segments),
+       .blocking = message.blocking},
       message.tag, message.mode, now);
   collect(nodes_[message.src]);
 }
@@ -159,10 +181,39 @@ void Rig::post_receive(Transfer& transfer) {
 
 void Rig::post_receive(Transfer& transfer, PeerId source, TagFilter filter) {
   Node& node = nodes_[transfer.message.dst];
+  transfer.receive_id = add({&transfer.receive});
   node.endpoint->tagged()->receive_tagged(
-      {add({&transfer.receive}), source, split(transfer.buffer, transfer.message.segments)}, filter,
+      {transfer.receive_id, source, split(transfer.buffer, transfer.message.segments)}, filter,
       now);
   collect(node);
+}
+
+void Rig::post_claimed(Transfer& transfer, std::uint64_t claim) {
+  const Message& message = transfer.message;
+  nodes_[message.dst].endpoint->probing()->receive_claimed(
+      {add({&transfer.receive}), message.src, split(transfer.buffer, message.segments)}, claim,
+      now);
+  collect(nodes_[message.dst]);
+}
+
+void Rig::cancel_receive(const Transfer& transfer, PeerId source, TagFilter filter) {
+  Node& node = nodes_[transfer.message.dst];
+  node.endpoint->cancelling()->cancel_receive({transfer.receive_id, source}, filter, now);
+  collect(node);
+}
+
+const std::optional<Completion>& Rig::request(std::uint32_t node, std::uint32_t peer, Letter letter,
+                                              bool wants_reply) {
+  for (const std::uint32_t end : {node, peer}) {
+    nodes_[end].endpoint->active_messages()->set_handlers(nodes_[end]);
+  }
+  nodes_[node].endpoint->active_messages()->request(add({&results_.emplace_back()}), peer,
+                                                    {letter.handler, letter.arguments, letter.data},
+                                                    wants_reply, now);
+  // The endpoint must have its own copy by now.
+  std::ranges::fill(letter.data, 0xEE);
+  collect(nodes_[node]);
+  return results_.back();
 }
 
 Transfer& Rig::post(const Message& message) {

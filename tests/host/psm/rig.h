@@ -9,6 +9,8 @@
 
 #include <gtest/gtest.h>
 
+#include "hfisim/host/common/active_messages.h"
+#include "hfisim/host/common/probing.h"
 #include "hfisim/host/psm/endpoint.h"
 #include "tests/host/psm/test_port.h"
 
@@ -35,6 +37,7 @@ struct Message {
   std::uint64_t tag = 0;
   SendMode mode = SendMode::kStandard;
   std::size_t segments = 1;
+  bool blocking = false;
 };
 
 /// A message with its two buffers. The receive buffer has guard bytes on both sides.
@@ -46,22 +49,53 @@ struct Transfer {
   Bytes buffer;
   std::optional<Completion> send;
   std::optional<Completion> receive;
+  OperationId receive_id = 0;
 
   [[nodiscard]] bool guards_hold() const;
   /// Both ends completed as they should, with the right bytes and no others changed.
   [[nodiscard]] testing::AssertionResult arrived() const;
 };
 
-struct Node final : EventSink {
+/// An active message that owns its contents.
+struct Letter {
+  std::uint8_t handler = 0;
+  std::vector<std::uint64_t> arguments;
+  std::vector<std::uint8_t> data;
+
+  /// One whose every part depends on `number`.
+  static Letter numbered(std::size_t number, std::size_t arguments, std::size_t size);
+  friend bool operator==(const Letter&, const Letter&) = default;
+};
+
+/// Once it is the endpoint's handlers, it keeps each active message and echoes those that ask.
+struct Node final : EventSink, ActiveHandlers {
   Node(const RigConfig& setup, std::uint32_t number, std::function<void(Transit)> send);
   void record(const EventKind& kind, const EventValues& values) override;
+  void on_active_message(PeerId peer, const ActiveMessage& message, bool is_reply,
+                         Replier* replier) override;
   [[nodiscard]] std::uint64_t count(std::string_view counter) const;
 
   TestPort port;
   std::unique_ptr<Endpoint> endpoint;
   std::vector<std::string> story;
   bool stalled = false;
+  std::map<PeerId, std::vector<Letter>> requests;
+  std::map<PeerId, std::vector<Letter>> replies;
+  std::size_t echo_limit_bytes = 10 * kKiB;
 };
+
+inline std::optional<Status> status(const std::optional<Completion>& completion) {
+  return completion ? std::optional{completion->status} : std::nullopt;
+}
+
+/// One field of each packet.
+template <class F>
+std::vector<std::uint32_t> each(const std::vector<Transit>& packets) {
+  std::vector<std::uint32_t> values;
+  values.reserve(packets.size());
+  for (const Transit& packet : packets) values.push_back(packet.get<F>());
+  return values;
+}
 
 class Rig {
  public:
@@ -76,6 +110,11 @@ class Rig {
   void post_send(Transfer& transfer);
   void post_receive(Transfer& transfer);
   void post_receive(Transfer& transfer, PeerId source, TagFilter filter);
+  void post_claimed(Transfer& transfer, std::uint64_t claim);
+  void cancel_receive(const Transfer& transfer, PeerId source, TagFilter filter);
+  /// Makes both nodes their endpoints' handlers, and sends an active message.
+  const std::optional<Completion>& request(std::uint32_t node, std::uint32_t peer, Letter letter,
+                                           bool wants_reply = false);
   /// Posts the receive, and then the send.
   Transfer& post(const Message& message);
 

@@ -75,12 +75,13 @@ void TestPort::write_register(std::uint32_t offset, std::uint64_t value) {
   logic_.write(reg::user(kContext, offset), value);
 }
 
-void TestPort::write_pio(std::uint32_t /*block*/, std::uint64_t /*pbc*/, const Header& header,
+void TestPort::write_pio(std::uint32_t /*block*/, std::uint64_t control, const Header& header,
                          ConstBytes payload) {
   blocks_written_ = blocks_written_ + pio::blocks(header.payload_bytes());
   hold_credits(holds_credits_);
   Transit packet{header, {payload.begin(), payload.end()}};
   packet.payload.resize(header.payload_bytes());
+  packet.rate_clocks = pbc::StaticRateControl::get(control);
   send_(std::move(packet));
 }
 
@@ -108,6 +109,8 @@ bool TestPort::step_sdma() {
   const SdmaPacket cut = job.request.next_packet();
   Transit packet{cut.header, {job.unread.data(), job.unread.data() + cut.data_bytes}};
   packet.payload.resize(cut.header.payload_bytes());
+  packet.rate_clocks = pbc::StaticRateControl::get(cut.pbc);
+  packet.by_dma = true;
   job.unread = job.unread.subspan(cut.data_bytes);
   if (job.request.is_cut()) {
     context_.mark_complete(job.request.slot());

@@ -21,6 +21,8 @@ struct Transit {
   LinkStatus link;
   bool lost = false;
   Duration delay{};
+  std::uint32_t rate_clocks = 0;  ///< from its PBC
+  bool by_dma = false;
 
   [[nodiscard]] bool is(Opcode opcode) const { return opcode_of(header) == opcode; }
   [[nodiscard]] std::uint32_t from() const { return header.get<lrh::Slid>() - 1; }
