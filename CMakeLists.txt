@@ -38,9 +38,9 @@ hfisim_part(host/rxr USES hfisim::host_common)
 hfisim_part(host/ch3 USES hfisim::host_common PRIVATE hfisim::host_rudp)
 hfisim_part(scenarios/wire_check USES hfisim::base)
 hfisim_part(scenarios/engine
-  USES hfisim::driver_sim hfisim::host_common
+  USES hfisim::driver_sim hfisim::driver_memory hfisim::host_common
   PRIVATE hfisim::driver_hfi_eager hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge
-          hfisim::driver_memory hfisim::host_psm hfisim::host_rudp hfisim::host_rxd hfisim::host_rxr
+          hfisim::host_psm hfisim::host_rudp hfisim::host_rxd hfisim::host_rxr
           hfisim::host_ch3 hfisim::scenarios_wire_check)
 if(ibverbs_FOUND)
   target_link_libraries(hfisim_scenarios_engine PRIVATE hfisim::driver_verbs)

@@ -24,10 +24,7 @@ SETTINGS = {
     "switch": "The simulated switch.",
     "timing": "The delays and rates of the simulation.",
 }
-OPERATIONS = {
-    "message": ("Message", "Messages from `src` to `dst`."),
-    "pingpong": ("PingPong", "Round trips from `src` to `dst` and back, one at a time."),
-}
+OPERATION_CLASSES = {"pingpong": "PingPong", "active": "ActiveMessage"}
 TYPES = {"count": "int", "clocks": "int", "size": "int | str", "ratio": "float", "flag": "bool"}
 
 
@@ -102,8 +99,13 @@ def python_module(schema: list[Table]) -> Iterator[str]:
 
     traffic_keys = keys_of(schema, "traffic", "op")
     yield python_class("Traffic", "Any traffic entry.", traffic_keys, "    op: ClassVar[str]\n")
-    for op, (name, summary) in OPERATIONS.items():
-        yield python_class(f"{name}(Traffic)", summary, [], f"    op = {op!r}\n")
+    operations = []
+    for table in schema:
+        if table["kind"] == "operation":
+            op = table["variant"]
+            operations.append(OPERATION_CLASSES.get(op, op.title()))
+            head, constant = f"{operations[-1]}(Traffic)", f"    op = {op!r}\n"
+            yield python_class(head, table["meaning"], table["keys"], constant)
 
     fault_keys = keys_of(schema, "fault", "do")
     yield python_class("Fault", "Any fault rule.", fault_keys, "    do: ClassVar[str]\n")
@@ -117,14 +119,16 @@ def python_module(schema: list[Table]) -> Iterator[str]:
             constant = f"    do = {table['variant']!r}\n"
             yield python_class(f"{faults[-1]}({base})", table["meaning"], table["keys"], constant)
 
-    operations = ", ".join(name for name, _ in OPERATIONS.values())
-    yield f"TRAFFIC: dict[str, type[Traffic]] = {{kind.op: kind for kind in ({operations})}}\n"
+    traffic = ", ".join(operations)
+    yield f"TRAFFIC: dict[str, type[Traffic]] = {{kind.op: kind for kind in ({traffic})}}\n"
     yield f"FAULTS: dict[str, type[Fault]] = {{kind.do: kind for kind in ({', '.join(faults)})}}\n"
 
 
 def heading(table: Table) -> str:
     """Where a table's keys go in a file."""
     kind, variant = table["kind"], table["variant"]
+    if kind == "operation":
+        return f'### `op = "{variant}"`'
     if kind == "action":
         return f'### `do = "{variant}"`'
     if kind == "selection":

@@ -11,6 +11,8 @@ True
 
 from hfisim._errors import BackendUnavailableError, InputError
 from hfisim._keys import (
+    ActiveMessage,
+    Atomic,
     Corrupt,
     Delay,
     Drop,
@@ -24,6 +26,7 @@ from hfisim._keys import (
     Message,
     Nic,
     PingPong,
+    Read,
     Reset,
     Restart,
     Revoke,
@@ -32,13 +35,16 @@ from hfisim._keys import (
     Timing,
     Traffic,
     Truncate,
+    Write,
 )
 from hfisim._load import load
 from hfisim._result import Failure, FaultReport, Recovery, Result
 from hfisim._run import run
-from hfisim._scenario import Scenario
+from hfisim._scenario import NodeSettings, Scenario
 
 __all__ = [
+    "ActiveMessage",
+    "Atomic",
     "BackendUnavailableError",
     "Corrupt",
     "Delay",
@@ -55,7 +61,9 @@ __all__ = [
     "Mark",
     "Message",
     "Nic",
+    "NodeSettings",
     "PingPong",
+    "Read",
     "Recovery",
     "Reset",
     "Restart",
@@ -67,6 +75,7 @@ __all__ = [
     "Timing",
     "Traffic",
     "Truncate",
+    "Write",
     "load",
     "run",
 ]

@@ -93,7 +93,7 @@ class Host:
     """Multiplies every protocol timeout. Default: `1.0`."""
     initial_psn: int | None = None
     """psm: The first PSN of both go-back-N flows, both ways, cut to 24 bits without `extended_psn`.
-    Tidflows always start at 0. Default: `0`."""
+    Default: `0`."""
     window: int | str | None = None
     """psm: The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`. rudp:
     Packets that a connection may have unacknowledged. Default: `256`."""
@@ -106,6 +106,88 @@ class Host:
     `true`."""
     flow_credits: int | None = None
     """psm: Packets that a flow may have unacknowledged before it stops sending. Default: `64`."""
+    send_engine: str | None = None
+    """psm: Sends every packet by PIO, every packet by SDMA, or each by its message's length.
+    Default: `"auto"`."""
+    endpoint_mtu: int | str | None = None
+    """psm: The largest payload that the endpoint offers its peers, if the NIC's `mtu` is no
+    smaller. Two peers use the smaller of their offers. Default: the NIC's `mtu`."""
+    tiny_limit: int | str | None = None
+    """psm: The longest message that rides in a header, as TINY. Default: `8`."""
+    pio_limit: int | str | None = None
+    """psm: The longest message that goes by PIO rather than SDMA. Default: `"16KiB"`."""
+    blocking_pio_limit: int | str | None = None
+    """psm: The same for a blocking send that needs no rendezvous. Default: `34000`."""
+    eager_limit: int | str | None = None
+    """psm: The longest message of several packets that is sent without a rendezvous, and the
+    longest rendezvous that is received without TIDs. Default: `64000`."""
+    header_interval: int | None = None
+    """psm: Of a window that goes by PIO, every Nth packet shows its header and asks for an ACK. It
+    is cut to a quarter of `flow_credits`. Default: 16, or the packets in a window if fewer."""
+    interleave_grants: bool | None = None
+    """psm: Grants windows to the waiting receives in turn, rather than all to the oldest. Default:
+    `false`."""
+    coalesce_acks: bool | None = None
+    """psm: Sends one ACK or NAK for a flow when a poll ends, rather than each at once. Default:
+    `true`."""
+    checksum: bool | None = None
+    """psm: Appends a CRC-32 to each packet that the host builds itself, except EXPTID. Default:
+    `false`."""
+    send_blocks: int | None = None
+    """psm: Send control blocks. Each holds a PIO packet or an SDMA request until its ACK. Default:
+    `4096`."""
+    bounce_buffers: int | None = None
+    """psm: Buffers to which a blocking SHORT by PIO is copied, so that it completes at once.
+    Default: `1024`."""
+    send_descriptors: int | None = None
+    """psm: Granted windows that the endpoint sends at once. Default: `8192`."""
+    tidflows: int | None = None
+    """psm: Windows that the endpoint grants at once. Default: `32`."""
+    dma_requests: int | None = None
+    """psm: SDMA requests that may be outstanding. Default: `8`."""
+    hold_limit: int | None = None
+    """psm: How far a message may overtake a peer's earlier ones and be held, rather than dropped
+    and sent again. Default: `8192`."""
+    active_slots: int | None = None
+    """psm: Unacknowledged active messages to one peer: a third for requests, and two thirds and one
+    more for replies. Default: `1024`."""
+    ack_timeout: str | None = None
+    """psm: The wait for an ACK before the first probe, for each packet of a block up to 32.
+    Default: `"160ms"`."""
+    max_ack_timeout: str | None = None
+    """psm: The longest wait between two probes. Default: `"640ms"`."""
+    ack_timeout_factor: int | None = None
+    """psm: Multiplies the wait at each probe. Default: `2`."""
+    stray_warning_interval: str | None = None
+    """psm: The least time between two warnings, in the run's story, of one sender's strays.
+    Default: `"30s"`."""
+    tid_error_warning_interval: str | None = None
+    """psm: The least time between two warnings, in the run's story, of expected packets with a TID
+    error. Default: no warnings."""
+    tid_error_limit: int | None = None
+    """psm: The run fails when a node has had this many expected packets with a TID error. Default:
+    no limit."""
+    cca: bool | None = None
+    """psm: Congestion control: answers FECN with BECN, and slows down on BECN. Default: `true`."""
+    ccti_increase: int | None = None
+    """psm: What a BECN adds to the path's index into the table of delays (CCTI). Default: `5`."""
+    ccti_timer: str | None = None
+    """psm: The time in which the index falls by 1. Default: `"10us"`."""
+    ccti_min: int | None = None
+    """psm: Where the index starts and stops falling. 0 is the full rate. Default: `0`."""
+    ccti_limit: int | None = None
+    """psm: A BECN that would take the index above this is ignored. Default: `127`."""
+    initial_msgseq: int | None = None
+    """psm: The first message sequence number, both ways, of messages and of active messages.
+    Default: `0`."""
+    initial_generation: int | None = None
+    """psm: The first generation of each tidflow, cut to 13 bits without `extended_psn`. The value
+    of all ones is skipped. Default: `0`."""
+    initial_tidflow_sequence: int | None = None
+    """psm: The sequence at which each window that the endpoint grants starts. Default: `0`."""
+    initial_reuse_count: int | None = None
+    """psm: The first reuse count (genc) of send descriptors. Cut to 16 bits it is that of tidflow
+    0's receive descriptor, and cut to 8 that of tokens. Default: `0`."""
     retransmit_timeout: str | None = None
     """rudp: The first wait for an ACK. It doubles with each timeout in a row. Default: `"5ms"`."""
     max_retransmit_timeout: str | None = None
@@ -192,13 +274,13 @@ class Traffic:
 
     op: ClassVar[str]
     src: int
-    """The node that sends."""
+    """The node that sends, or starts the operation."""
     dst: int
-    """The node that receives."""
+    """The node that receives, or is the target."""
     size: int | str
-    """The length of each message."""
+    """The length of each message or operation."""
     count: int = 1
-    """How many messages, or round trips."""
+    """How many messages, round trips or operations."""
     outstanding: int = 64
     """The most sends of this entry in flight at once."""
     at: str = "0us"
@@ -208,9 +290,9 @@ class Traffic:
     recv_size: int | str | None = None
     """The length of each receive buffer. Default: `size`."""
     recv_offset: int | str = 0
-    """How far past a page boundary each receive buffer starts."""
+    """How far past a page boundary each receive or target buffer starts."""
     segments: int = 1
-    """The buffers that each side's data is scattered over, unevenly."""
+    """The buffers that each side's data is scattered over, unevenly. A target has at most 4."""
     tag: int | None = None
     """The tag that the messages carry. Default: unique to this entry."""
     recv_tag: int | str | None = None
@@ -220,9 +302,33 @@ class Traffic:
     sync: bool = False
     """A send completes only once a receive has matched it."""
     status: str | None = None
-    """What each operation must end in. `truncated` describes the receive, whose send ends ok.
-    `unreachable` describes the send, whose receive need not end. Default: truncated if the
-    message is longer than its buffer, else ok."""
+    """What each operation must end in. `truncated`, `not_ready` and `revoked` describe the receive.
+    `unreachable` describes the send, whose receive need not end. Default: cancelled after a
+    cancel, denied with `bad_access`, truncated if the message is longer than its buffer, else
+    ok."""
+    recv_mask: int | None = None
+    """The bits of the tag that the receives compare. Default: all."""
+    tagged: bool = True
+    """If false, the messages go to the untagged queues."""
+    communicator: int = 0
+    """Its members are the nodes that use it. Every node is in communicator 0."""
+    context: int = 0
+    """The context within the communicator. Odd ones are its collectives'."""
+    blocking: bool = False
+    """The node starts no other send until each of these has completed."""
+    ready: bool = False
+    """The sender promises that the receive is already posted."""
+    buffered: bool = False
+    """A send is copied at once, and has no completion."""
+    remote_data: bool = False
+    """Each message or write carries 8 bytes for the completion at `dst`."""
+    probe: str | None = None
+    """From `recv_at` on, `dst` looks for each message before receiving it. `claim` is a matched
+    probe, and `discard` throws the message away."""
+    cancel_at: str | None = None
+    """When the sends are cancelled. Each that ends as cancelled is then sent again."""
+    recv_cancel_at: str | None = None
+    """When the receives are cancelled. Each that ends as cancelled is then posted again."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -237,6 +343,53 @@ class PingPong(Traffic):
     """Round trips from `src` to `dst` and back, one at a time."""
 
     op = "pingpong"
+
+
+@dataclass(kw_only=True, slots=True)
+class Write(Traffic):
+    """`src` writes to memory that `dst` has exposed, each time to another buffer."""
+
+    op = "write"
+    bad_access: str | None = None
+    """Spoils the operation's last range: its key is unknown, it ends a byte past the exposed
+    memory, or that memory does not allow the access."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Read(Traffic):
+    """`src` reads memory that `dst` has exposed, each time from another buffer."""
+
+    op = "read"
+    bad_access: str | None = None
+    """Spoils the operation's last range: its key is unknown, it ends a byte past the exposed
+    memory, or that memory does not allow the access."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Atomic(Traffic):
+    """`src` changes memory that `dst` has exposed, each time the same `size` bytes."""
+
+    op = "atomic"
+    atomic: str = "sum"
+    """What is done to each element."""
+    datatype: str = "uint64"
+    """The type of the elements."""
+    fetch: bool = False
+    """Also returns the previous contents, as `read` and the swaps always do."""
+    bad_access: str | None = None
+    """Spoils the operation's last range: its key is unknown, it ends a byte past the exposed
+    memory, or that memory does not allow the access."""
+
+
+@dataclass(kw_only=True, slots=True)
+class ActiveMessage(Traffic):
+    """Active messages from `src`, which run a handler at `dst`."""
+
+    op = "active"
+    arguments: int = 0
+    """The 64-bit words that each carries beside its data."""
+    reply: bool = False
+    """The handler answers each with one like it."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -428,7 +581,9 @@ class Restart(Fault):
     """When it happens, counted from when all nodes are connected."""
 
 
-TRAFFIC: dict[str, type[Traffic]] = {kind.op: kind for kind in (Message, PingPong)}
+TRAFFIC: dict[str, type[Traffic]] = {
+    kind.op: kind for kind in (Message, PingPong, Write, Read, Atomic, ActiveMessage)
+}
 FAULTS: dict[str, type[Fault]] = {
     kind.do: kind
     for kind in (

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,16 +21,26 @@ _fields_of: Callable[[type], tuple[dataclasses.Field[Any], ...]] = functools.cac
 
 
 @dataclass(kw_only=True, slots=True)
+class NodeSettings:
+    """What sets one node apart from the scenario's `nic` and `host`."""
+
+    nic: Nic = field(default_factory=Nic)
+    host: Host = field(default_factory=Host)
+
+
+@dataclass(kw_only=True, slots=True)
 class Scenario(TopKeys):
     """What to run, what to break, and what must hold at the end.
 
-    The names are those of a scenario file, except that its `[[fault]]` tables are `faults`.
+    The names are those of a scenario file, except that its `[[fault]]` tables are `faults`,
+    and its `[node1.nic]` and `[node1.host]` are `per_node[1]`.
     """
 
     nic: Nic = field(default_factory=Nic)
     host: Host = field(default_factory=Host)
     switch: Switch = field(default_factory=Switch)
     timing: Timing = field(default_factory=Timing)
+    per_node: dict[int, NodeSettings] = field(default_factory=dict)
     traffic: list[Traffic] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     expect: dict[str, int | Mapping[str, int]] = field(default_factory=dict)
@@ -72,9 +83,12 @@ def to_table(scenario: Scenario, seed: int | None = None) -> Table:
     """The scenario as a file would hold it, with another seed if one is given."""
     if seed is not None:
         scenario = dataclasses.replace(scenario, seed=seed)
+    tables = _plain(scenario)
+    for node, own in tables.pop("per_node", {}).items():
+        tables[f"node{node}"] = {key: value for key, value in own.items() if value}
     return {"format": FORMAT} | {
         "fault" if key == "faults" else key: value
-        for key, value in _plain(scenario).items()
+        for key, value in tables.items()
         if key != "name" and value not in ({}, [])
     }
 
@@ -96,8 +110,15 @@ def from_table(table: Table, name: str) -> Scenario:
     """Take a file's tables apart into a scenario. Raises InputError."""
     _native.validate(table)
     table.pop("format", None)
+    special = {key: table.pop(key) for key in list(table) if re.fullmatch(r"node\d+", key)}
     return Scenario(
         name=name,
+        per_node={
+            int(key.removeprefix("node")): NodeSettings(
+                nic=Nic(**own.get("nic", {})), host=Host(**own.get("host", {}))
+            )
+            for key, own in special.items()
+        },
         traffic=_entries(table.pop("traffic", []), "op", TRAFFIC),
         faults=_entries(table.pop("fault", []), "do", FAULTS),
         expect=dict(_dotted(table.pop("expect", {}))),

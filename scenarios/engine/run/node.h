@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -25,19 +26,25 @@ struct Ledger {
   Instant last_completion;
 };
 
-class Node {
+/// All that it is asked to do takes effect in its next step, on its own thread.
+class Node final : private ActiveHandlers {
  public:
-  Node(NodeId id, const Scenario& scenario, std::unique_ptr<Endpoint> endpoint, Bench& bench,
+  /// It is given the number of restarts so far.
+  using OpenEndpoint = std::function<std::unique_ptr<Endpoint>(std::uint64_t)>;
+
+  Node(NodeId id, const Scenario& scenario, OpenEndpoint open_endpoint, Bench& bench,
        Ledger& ledger);
 
-  [[nodiscard]] NodeTraffic& traffic() { return traffic_; }
   [[nodiscard]] const Endpoint& endpoint() const { return *endpoint_; }
+  /// Those of its earlier endpoints included.
+  [[nodiscard]] NamedValues counters() const;
 
-  void learn_address(NodeId peer, EndpointAddress address) {
-    addresses_[peer] = std::move(address);
-  }
-  /// Both take effect in the next step, on the node's own thread.
-  void connect();
+  [[nodiscard]] bool knows(NodeId peer) const { return addresses_.contains(peer); }
+  void connect(NodeId peer, EndpointAddress address);
+  void add_stream(StreamId stream);
+  void start(Instant origin) { traffic_.start(origin); }
+  void revoke(std::uint16_t communicator) { to_revoke_.push_back(communicator); }
+  void restart() { ++restarts_due_; }
   void disconnect(bool peers_may_be_unreachable);
 
   /// Does what is due, and says when more will be.
@@ -45,29 +52,45 @@ class Node {
 
   /// Every connect, or every disconnect, has completed.
   [[nodiscard]] bool handshakes_done() const { return handshakes_.empty(); }
-  [[nodiscard]] bool drained() const { return traffic_.done() && endpoint_->inspect().drained(); }
+  [[nodiscard]] bool drained() const;
   /// Each continues "node 3 waits for".
   [[nodiscard]] std::vector<std::string> awaited() const;
 
  private:
-  enum class Handshake { kConnect, kDisconnect };
+  void on_active_message(PeerId peer, const ActiveMessage& message, bool is_reply,
+                         Replier* replier) override;
 
-  void begin_handshakes(Handshake kind);
+  [[nodiscard]] Instant now() const { return bench_.host_now(id_); }
+  void shake_hands_with_all();
   void post_handshakes();
+  void prepare_endpoint(StreamId stream);
+  void tend_communicators();
+  void reopen();
+  void collect_completions();
   void finish_handshake(const Completion& completion);
-  void finish_operation(const Completion& completion);
+  void record(const Finished& finished, Status status, std::uint64_t length_bytes);
 
   NodeId id_;
-  const std::vector<NodeId>& peers_;
+  const Scenario& scenario_;
+  OpenEndpoint open_endpoint_;
   std::unique_ptr<Endpoint> endpoint_;
   Bench& bench_;
   Ledger& ledger_;
   NodeTraffic traffic_;
+  std::vector<StreamId> streams_;
+
   std::map<NodeId, EndpointAddress> addresses_;
-  Handshake handshake_ = Handshake::kConnect;
+  bool is_closing_ = false;
   std::set<NodeId> handshakes_;
-  bool handshakes_posted_ = true;
+  std::set<NodeId> unposted_handshakes_;
   bool peers_may_be_unreachable_ = false;
+
+  std::set<std::uint16_t> joined_{0};
+  std::vector<std::uint16_t> to_join_;
+  std::vector<std::uint16_t> to_revoke_;
+  std::uint64_t restarts_ = 0;
+  std::uint64_t restarts_due_ = 0;
+  NamedValues earlier_counters_;
 };
 
 }  // namespace hfisim

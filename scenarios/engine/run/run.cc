@@ -25,7 +25,10 @@ bool expects_unreachable(const Scenario& scenario) {
 Duration patience(const Scenario& scenario) {
   if (scenario.watchdog) return *scenario.watchdog;
   // Where a stack is meant to give up, the watchdog must not do so first.
-  const double factor = scenario.timer_scale * (expects_unreachable(scenario) ? 100 : 1);
+  double slowest = scenario.timer_scale;
+  for (const auto& [node, settings] : scenario.special_nodes)
+    slowest = std::max(slowest, settings.timer_scale);
+  const double factor = slowest * (expects_unreachable(scenario) ? 100 : 1);
   Duration longest_hold{0};
   for (const FaultRule& rule : scenario.faults) longest_hold = std::max(longest_hold, rule.by);
   return std::max(scaled(kDefaultPatience, factor), kLeastPatience) + 2 * longest_hold;
@@ -33,7 +36,10 @@ Duration patience(const Scenario& scenario) {
 
 Duration last_receive_posting(const Scenario& scenario) {
   Duration last{0};
-  for (const Stream& stream : scenario.streams) last = std::max(last, stream.entry.recv_at);
+  for (const Stream& stream : scenario.streams) {
+    last = std::max({last, stream.entry.recv_at, stream.entry.cancel_at.value_or(last),
+                     stream.entry.recv_cancel_at.value_or(last)});
+  }
   return last;
 }
 
@@ -56,7 +62,8 @@ void add_counters(NamedValues& all, NodeId node, std::string_view unit,
 Run::Run(const Scenario& scenario, Bench& bench, const WireOptions& options)
     : scenario_(scenario),
       bench_(bench),
-      ledger_{Scoreboard(scenario.streams, scenario.seed)},
+      ledger_{Scoreboard(scenario.streams, scenario.seed,
+                         [this](NodeId node) { return runs_here(node); })},
       wire_(scenario, *this, story_, ledger_.digest, options),
       watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {}
 
@@ -64,20 +71,34 @@ EventSink& Run::nic_events(std::uint32_t nic) {
   return tellers_.emplace_back(*this, Story::Subject::kNic, nic);
 }
 
-void Run::add_node(NodeId node) {
+StackEnvironment Run::environment_of(NodeId node) {
   Attachment nic = bench_.devices().attachment(node);
   if (scenario_.protocol().driver == DriverKind::kDatagrams && nic.datagrams == nullptr) {
     nic = {.datagrams = (eager_drivers_[node] = make_eager_datagram_driver(*nic.hfi)).get()};
   }
-  const StackEnvironment environment{
+  StackEnvironment environment{
       .hfi = nic.hfi,
       .datagrams = nic.datagrams,
+      .host = scenario_.nic_of(node),
+      .self = node,
       .events = &tellers_.emplace_back(*this, Story::Subject::kNode, node),
-      .seed = RandomStream(scenario_.seed, "stack", node).next(),
-      .timer_scale = scenario_.timer_scale,
+      .timer_scale = scenario_.of_node(node).timer_scale,
       // In any other scenario a dead peer fails the run, which a stall reports far sooner.
       .watches_idle_peers = expects_unreachable(scenario_)};
-  nodes_.try_emplace(node, node, scenario_, scenario_.stack->build(environment), bench_, ledger_);
+  if (scenario_.protocol().can.shared_memory && scenario_.nodes_per_nic() > 1) {
+    environment.shared_memory =
+        &hubs_[environment.host].open([this, node] { bench_.wake(node); }, nic.datagrams);
+  }
+  return environment;
+}
+
+void Run::add_node(NodeId node) {
+  const auto open_endpoint = [this, node,
+                              environment = environment_of(node)](std::uint64_t restarts) mutable {
+    environment.seed = RandomStream(scenario_.seed, "stack", node + (restarts << 32)).next();
+    return scenario_.of_node(node).stack->build(environment);
+  };
+  nodes_.try_emplace(node, node, scenario_, open_endpoint, bench_, ledger_);
 }
 
 std::vector<Introduction> Run::introductions() const {
@@ -92,15 +113,38 @@ std::vector<Introduction> Run::introductions() const {
 
 void Run::connect(const std::vector<Introduction>& introductions) {
   for (const auto& [route, address] : introductions) {
-    if (runs_here(route.dst)) nodes_.at(route.dst).learn_address(route.src, address);
+    if (runs_here(route.dst)) nodes_.at(route.dst).connect(route.src, address);
   }
-  for (StreamId id = 0; id < scenario_.streams.size(); ++id) {
-    const Stream& stream = scenario_.streams[id];
-    if (runs_here(stream.src)) nodes_.at(stream.src).traffic().add(id, true);
-    if (runs_here(stream.dst)) nodes_.at(stream.dst).traffic().add(id, false);
-  }
-  for (auto& [id, node] : nodes_) node.connect();
+  give_out_streams();
 }
+
+void Run::give_out_streams() {
+  for (; streams_given_ < scenario_.streams.size(); ++streams_given_) {
+    const Stream& stream = scenario_.streams[streams_given_];
+    for (const NodeId node : {stream.src, stream.dst}) {
+      if (runs_here(node)) nodes_.at(node).add_stream(streams_given_);
+    }
+  }
+}
+
+void Run::on_traffic_added() {
+  for (auto& [id, node] : nodes_) {
+    for (const NodeId peer : scenario_.peers[id]) {
+      if (node.knows(peer)) continue;
+      node.connect(peer, nodes_.at(peer).endpoint().address_for(id));
+      bench_.wake(id);
+    }
+  }
+  for (StreamId id = streams_given_; id < scenario_.streams.size(); ++id) {
+    bench_.wake(scenario_.streams[id].src);
+    bench_.wake(scenario_.streams[id].dst);
+  }
+  give_out_streams();
+  watchdog_.set_patience(patience(scenario_));
+  if (origin_) watchdog_.wait_until(*origin_ + last_receive_posting(scenario_));
+}
+
+void Run::on_fault_added() { watchdog_.set_patience(patience(scenario_)); }
 
 bool Run::handshakes_done() const {
   return std::ranges::all_of(nodes_,
@@ -111,7 +155,7 @@ void Run::start_traffic() {
   origin_ = ledger_.last_completion = bench_.now();
   watchdog_.wait_until(*origin_ + last_receive_posting(scenario_));
   wire_.faults().start(*origin_);
-  for (auto& [id, node] : nodes_) node.traffic().start(*origin_);
+  for (auto& [id, node] : nodes_) node.start(*origin_);
   wake_all();
 }
 
@@ -122,7 +166,7 @@ bool Run::drained() const {
 
 void Run::close() {
   wire_.faults().stop();
-  ledger_.scoreboard.judge_shared_receives();
+  ledger_.scoreboard.judge_drained();
   check_leaks();  // now, since disconnecting may sweep a leak away
   for (auto& [id, node] : nodes_) node.disconnect(expects_unreachable(scenario_));
   wake_all();
@@ -147,8 +191,11 @@ void Run::address_packet(Route route, Bytes packet) {
   nodes_.at(route.src).endpoint().inspect().address_packet(route.dst, packet);
 }
 
-void Run::ask_application(const FaultRule& /*rule*/) {
-  ensure(false, "an application can be asked");
+void Run::ask_application(const FaultRule& rule) {
+  Node& node = nodes_.at(rule.node);
+  if (rule.action == Action::kRevoke) node.revoke(rule.communicator);
+  if (rule.action == Action::kRestart) node.restart();
+  bench_.wake(rule.node);
 }
 
 std::optional<std::uint64_t> Run::progress() const {
@@ -182,7 +229,8 @@ void Run::check_leaks() const {
 }
 
 void Run::report_stall() {
-  ledger_.scoreboard.judge_shared_receives();  // a wrong match is a likelier cause than a symptom
+  // A wrong match is a likelier cause than a symptom.
+  ledger_.scoreboard.messages().judge_shared_receives();
   throw CheckFailure("watchdog", "the run has stalled: nothing is left to happen");
 }
 
@@ -230,7 +278,7 @@ NamedValues Run::counters() const {
   if (nodes_.empty()) return {};  // the run failed before it had any, and perhaps any devices
   NamedValues all = nic_counters(bench_.devices());
   for (const auto& [id, node] : nodes_) {
-    add_counters(all, id, "host", node.endpoint().inspect().counters());
+    add_counters(all, id, "host", node.counters());
   }
   return all;
 }
@@ -244,6 +292,12 @@ Result Run::finish() {
                 .counters = counters(),
                 .story = story_.lines(origin_.value_or(Instant{}))};
   wire_.finish(result);
+  for (const auto& [id, node] : nodes_) {
+    for (const std::string& line : node.endpoint().inspect().closing_report()) {
+      result.story.push_back(
+          {Duration::max(), fmt::format("{:>9}  node {} {}", "closing", id, line)});
+    }
+  }
   return result;
 }
 

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/driver/memory/memory_hub.h"
 #include "hfisim/scenarios/engine/run/node.h"
 #include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/run/story.h"
@@ -46,6 +47,9 @@ class Run final : private FaultSite {
   [[nodiscard]] bool handshakes_done() const;
   [[nodiscard]] bool started() const { return origin_.has_value(); }
   void start_traffic();
+  /// The scenario has grown. Nodes that must connect for it do so first.
+  void on_traffic_added();
+  void on_fault_added();
   /// Operations, held packets and acknowledgements have drained.
   [[nodiscard]] bool drained() const;
   /// Judges the traffic, and disconnects.
@@ -98,6 +102,8 @@ class Run final : private FaultSite {
   void ask_application(const FaultRule& rule) override;
 
   [[nodiscard]] std::optional<std::uint64_t> progress() const;
+  [[nodiscard]] StackEnvironment environment_of(NodeId node);
+  void give_out_streams();
   void wake_all();
   void check_leaks() const;
   [[nodiscard]] std::string who_waits() const;
@@ -111,7 +117,9 @@ class Run final : private FaultSite {
   Watchdog watchdog_;
   /// For a datagram protocol on an HFI.
   std::map<NodeId, std::unique_ptr<DatagramDriver>> eager_drivers_;
+  std::map<std::uint32_t, MemoryHub> hubs_;  ///< by NIC
   std::map<NodeId, Node> nodes_;
+  StreamId streams_given_ = 0;
   std::optional<Instant> origin_;
   std::optional<Failure> failure_;
 };

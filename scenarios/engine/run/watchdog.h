@@ -20,6 +20,7 @@ class Watchdog {
   /// The patience starts no earlier than this, since a sender may have to retry until a receive is
   /// posted. A fast retry loop is still caught.
   void wait_until(Instant last_posting) { last_posting_ = last_posting; }
+  void set_patience(Duration patience) { patience_ = patience; }
 
   /// Both throw CheckFailure("watchdog").
   void on_packet(Instant now);

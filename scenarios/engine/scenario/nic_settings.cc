@@ -15,7 +15,8 @@ bool is_usnic(const Scenario& scenario) { return scenario.nic_kind == NicKind::k
 void refuse_hfi_faults(const Scenario& scenario) {
   for (std::size_t index = 0; const FaultRule& rule : scenario.faults) {
     const bool stalls_pio = rule.action == Action::kStall && rule.unit == StallUnit::kPio;
-    if (rule.action == Action::kMark || rule.action == Action::kFlag || stalls_pio) {
+    if (rule.action == Action::kMark || rule.action == Action::kFlag ||
+        rule.action == Action::kReset || stalls_pio) {
       throw InputError(fmt::format(
           "fault[{}]: {} needs an HFI, and {} runs on the usNIC here; set "
           "nic.kind = \"hfi\"",
@@ -88,9 +89,10 @@ void validate_nics(const Scenario& scenario) {
   refuse_idle_sdma_stalls(scenario);
 }
 
-std::uint64_t nic_bytes_per_node(const Scenario& scenario) {
-  return (is_usnic(scenario) ? mapped_bytes(scenario.usnic) : 0) +
-         (scenario.has_hfi() ? mapped_bytes(scenario.hfi) : 0);
+std::uint64_t nic_bytes_of(const Scenario& scenario, NodeId node) {
+  const NodeSettings& nic = scenario.of_nic(scenario.nic_of(node));
+  return (is_usnic(scenario) ? mapped_bytes(nic.usnic) : 0) +
+         (scenario.has_hfi() ? mapped_bytes(nic.hfi) : 0);
 }
 
 NamedValues zero_nic_counters(const Scenario& scenario) {

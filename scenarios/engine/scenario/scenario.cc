@@ -9,7 +9,9 @@
 #include "hfisim/scenarios/engine/input/table_reader.h"
 #include "hfisim/scenarios/engine/scenario/limits.h"
 #include "hfisim/scenarios/engine/scenario/nic_settings.h"
+#include "hfisim/scenarios/engine/scenario/node_settings.h"
 #include "hfisim/scenarios/engine/scenario/schema.h"
+#include "hfisim/scenarios/engine/scenario/topology.h"
 
 namespace hfisim {
 namespace {
@@ -69,57 +71,28 @@ auto read_entries(const Table& top, std::string_view name, const Read& read_entr
 std::uint32_t count_nodes(const Scenario& scenario, const std::vector<TrafficEntry>& traffic) {
   std::uint32_t named = 2;
   for (const TrafficEntry& entry : traffic) named = std::max({named, entry.src + 1, entry.dst + 1});
-  const std::uint32_t nodes = scenario.stated_nodes.value_or(named);
-
-  const auto check = [nodes](std::string_view list, std::size_t index, std::string_view key,
-                             std::optional<std::uint64_t> node) {
-    if (node && node != Setting::kAny && node >= nodes) {
-      throw InputError(fmt::format("{}[{}].{} = {}: the scenario has nodes 0 to {}", list, index,
-                                   key, *node, nodes - 1));
-    }
-  };
-  for (std::size_t index = 0; index < traffic.size(); ++index) {
-    check("traffic", index, "src", traffic[index].src);
-    check("traffic", index, "dst", traffic[index].dst);
-    check("traffic", index, "recv_src", traffic[index].recv_src);
-  }
-  for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
-    check("fault", index, "src", scenario.faults[index].selection.src);
-    check("fault", index, "dst", scenario.faults[index].selection.dst);
-    check("fault", index, "node", scenario.faults[index].node);
-  }
-  return nodes;
+  return scenario.stated_nodes.value_or(named);
 }
 
-/// Also gives each injected packet a sender, which must be connected to its receiver.
-void choose_peers(Scenario& scenario) {
-  std::vector<std::vector<NodeId>>& peers = scenario.peers;
-  peers.resize(scenario.nodes);
-  const auto introduce = [&peers](NodeId a, NodeId b) {
-    peers[a].push_back(b);
-    peers[b].push_back(a);
-  };
-  for (const Stream& stream : scenario.streams) {
-    introduce(stream.src, stream.dst);
-    if (stream.wanted_src) introduce(*stream.wanted_src, stream.dst);
+void check_fault(const Scenario& scenario, std::size_t index) {
+  const FaultRule& rule = scenario.faults[index];
+  check_nodes(rule, index, scenario.nodes);
+  const Protocol& protocol = scenario.protocol();
+  if (rule.action == Action::kRevoke && !protocol.can.communicators) {
+    throw InputError(
+        fmt::format("fault[{}]: {} has no communicators to revoke", index, protocol.name));
   }
-  for (FaultRule& rule : scenario.faults) {
-    if (rule.action != Action::kInject) continue;
-    const NodeId dst = *rule.selection.dst;
-    if (!rule.selection.src) {
-      rule.selection.src = peers[dst].empty() ? NodeId{dst == 0} : peers[dst].front();
-    }
-    introduce(*rule.selection.src, dst);
-  }
-  for (std::vector<NodeId>& of_node : peers) {
-    std::ranges::sort(of_node);
-    of_node.erase(std::ranges::unique(of_node).begin(), of_node.end());
+  if (rule.action == Action::kRestart && !protocol.can.restart) {
+    throw InputError(fmt::format("fault[{}]: {} cannot tell a restarted peer from the old one",
+                                 index, protocol.name));
   }
 }
 
-void check_memory(const Scenario& scenario) {
-  auto bytes = static_cast<double>(scenario.nodes * nic_bytes_per_node(scenario));
-  for (const Stream& stream : scenario.streams) bytes += stream.buffer_bytes();
+void check_memory(const Scenario& scenario, const std::vector<Stream>& streams) {
+  double bytes = 0;
+  for (NodeId node = 0; node < scenario.nodes; ++node)
+    bytes += static_cast<double>(nic_bytes_of(scenario, node));
+  for (const Stream& stream : streams) bytes += stream.buffer_bytes();
   if (bytes > limits::kMemoryBytes) {
     throw InputError(fmt::format(
         "the scenario needs {:.1f} GiB of buffers, and the limit is {} GiB; lower size, "
@@ -129,12 +102,17 @@ void check_memory(const Scenario& scenario) {
 }
 
 /// `program_nodes` is given where programs bring their own stack and traffic.
-Scenario read_all_tables(const Table& table, std::optional<std::uint32_t> program_nodes) {
+Scenario read_all_tables(const Table& table, Traffic need,
+                         std::optional<std::uint32_t> program_nodes) {
   check_format(table);
   Scenario scenario;
   Settings top_keys;
   declare_top_keys(top_keys, scenario);
-  read_table(table, top_keys, "", kTables);
+  std::vector<std::string_view> tables(kTables.begin(), kTables.end());
+  for (const Member& member : table) {
+    if (node_named(member.key)) tables.push_back(member.key);
+  }
+  read_table(table, top_keys, "", tables);
   const Protocol& protocol = scenario.protocol();
 
   scenario.stack = protocol.make_builder();
@@ -156,17 +134,22 @@ Scenario read_all_tables(const Table& table, std::optional<std::uint32_t> progra
     return read_fault_rule(entry, path, *protocol.decoder);
   });
   if (program_nodes) scenario.stated_nodes = program_nodes;
-  if (traffic.empty() && !program_nodes &&
+  if (traffic.empty() && need == Traffic::kRequired &&
       std::ranges::count(scenario.faults, Action::kInject, &FaultRule::action) == 0) {
     throw InputError("traffic is missing: without a [[traffic]] table, a run would test nothing");
   }
 
   scenario.nodes = count_nodes(scenario, traffic);
+  for (std::size_t index = 0; index < traffic.size(); ++index)
+    check_nodes(traffic[index], index, scenario.nodes);
+  for (std::size_t index = 0; index < scenario.faults.size(); ++index) check_fault(scenario, index);
   validate_nics(scenario);
   scenario.stack->validate();
-  scenario.streams = plan_streams(traffic, protocol.can.tags);
-  choose_peers(scenario);
-  if (!program_nodes) check_memory(scenario);
+  read_special_nodes(table, scenario);
+  scenario.streams = plan_streams(traffic);
+  if (need == Traffic::kOptional) expect_more_streams(scenario.streams);
+  plan_topology(scenario);
+  if (!program_nodes) check_memory(scenario, scenario.streams);
   if (const Value* expect = find(table, "expect")) {
     scenario.expectations = read_expectations(
         as_table(*expect, "expect"), {scenario.nodes, zero_nic_counters(scenario),
@@ -199,9 +182,9 @@ void declare_host_keys(Settings& keys, Scenario& scenario) {
       .ratio_range(1e-5, 100);
 }
 
-Scenario read_scenario(const Table& table) {
+Scenario read_scenario(const Table& table, Traffic traffic) {
   try {
-    return read_all_tables(table, std::nullopt);
+    return read_all_tables(table, traffic, std::nullopt);
   } catch (const UnknownKey& unknown) {
     // The nearest name misleads when the key is right and its table, protocol or NIC is not.
     const std::string homes = homes_of_key(unknown.key());
@@ -210,12 +193,39 @@ Scenario read_scenario(const Table& table) {
   }
 }
 
+void append_traffic(Scenario& scenario, const Table& entry) {
+  const std::size_t index = scenario.streams.empty() ? 0 : scenario.streams.back().entry_index + 1;
+  const TrafficEntry added =
+      read_traffic_entry(entry, fmt::format("traffic[{}]", index), scenario.protocol());
+  check_nodes(added, index, scenario.nodes);
+  check_can_join(scenario, added, index);
+  std::vector<Stream> all = scenario.streams;
+  add_streams(all, added);
+  check_memory(scenario, all);
+  for (std::size_t id = scenario.streams.size(); id < all.size(); ++id) {
+    join_nodes(scenario, scenario.streams.emplace_back(all[id]));
+  }
+}
+
+void check_added_fault(const Scenario& scenario, std::size_t index) {
+  check_fault(scenario, index);
+  validate_nics(scenario);
+  const FaultRule& rule = scenario.faults[index];
+  if (rule.action != Action::kRevoke || rule.communicator == 0) return;
+  const auto members = scenario.communicators.find(rule.communicator);
+  if (members == scenario.communicators.end() ||
+      !std::ranges::binary_search(members->second, rule.node)) {
+    throw InputError(fmt::format("fault[{}]: node {} is no member of communicator {}", index,
+                                 rule.node, rule.communicator));
+  }
+}
+
 Scenario read_scenario_for_programs(const Table& table, std::uint32_t nodes) {
   for (const std::string_view key : {"traffic", "host", "protocol", "nodes", "watchdog"}) {
     if (find(table, key) == nullptr) continue;
     throw InputError(fmt::format("{}: the programs that are run decide that; leave it out", key));
   }
-  return read_all_tables(table, nodes);
+  return read_all_tables(table, Traffic::kOptional, nodes);
 }
 
 }  // namespace hfisim

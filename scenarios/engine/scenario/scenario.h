@@ -48,6 +48,8 @@ struct Scenario : NodeSettings {
   std::vector<Stream> streams;
   /// By node, ascending: the nodes that it connects to.
   std::vector<std::vector<NodeId>> peers;
+  /// The members, ascending, of each but communicator 0.
+  std::map<std::uint16_t, std::vector<NodeId>> communicators;
   std::vector<FaultRule> faults;
   std::vector<Expectation> expectations;
 
@@ -75,8 +77,16 @@ struct Scenario : NodeSettings {
 void declare_top_keys(Settings& keys, Scenario& scenario);
 void declare_host_keys(Settings& keys, Scenario& scenario);
 
-/// Throws InputError.
-[[nodiscard]] Scenario read_scenario(const Table& table);
+/// Optional for a run that may be given traffic as it goes.
+enum class Traffic { kRequired, kOptional };
+
+/// All of these throw InputError.
+[[nodiscard]] Scenario read_scenario(const Table& table, Traffic traffic = Traffic::kRequired);
+
+/// Adds one [[traffic]] table to a scenario that was read with Traffic::kOptional, or else nothing.
+void append_traffic(Scenario& scenario, const Table& entry);
+/// Holds a rule to the scenario's nodes, NICs and protocol.
+void check_added_fault(const Scenario& scenario, std::size_t index);
 
 /// The same for programs that bring their own stack and traffic: `table` has no [[traffic]], and
 /// the counters of [expect] are the NICs'.

@@ -46,6 +46,7 @@ std::string place_of(const TableSchema& table) {
   if (table.kind == "top") return "above the first table";
   if (table.kind == "traffic" || table.kind == "fault") return fmt::format("in [[{}]]", table.kind);
   if (table.kind == "selection") return "in a wire fault for " + table.variant;
+  if (table.kind == "operation") return fmt::format("with op = \"{}\"", table.variant);
   if (table.kind == "action") return fmt::format("with do = \"{}\"", table.variant);
   return fmt::format("in [{}]{}{}", table.kind, table.variant.empty() ? "" : " for ",
                      table.variant);
@@ -69,6 +70,12 @@ std::vector<TableSchema> scenario_schema() {
   FaultRule rule;
   add("top", "", [&](Settings& keys) { declare_top_keys(keys, scenario); });
   add("traffic", "", [&](Settings& keys) { declare(keys, entry); });
+  for (std::size_t index = 0; index < kOperations.size(); ++index) {
+    entry.op = static_cast<Operation>(index);
+    add("operation", kOperations[index].name, [&](Settings& keys) {
+      declare_operation_keys(keys, entry);
+    }).meaning = kOperations[index].meaning;
+  }
   add("fault", "", [&](Settings& keys) { declare_common_keys(keys, rule); });
   for (const Registration& stack : protocols()) {
     const Protocol* protocol = stack.protocol;

@@ -23,9 +23,10 @@ struct KeySchema {
 };
 
 struct TableSchema {
-  /// "top", "nic", "host", "timing", "switch", "traffic", "fault", "selection" or "action".
+  /// "top", "nic", "host", "timing", "switch", "traffic", "operation", "fault", "selection" or
+  /// "action".
   std::string kind;
-  /// The protocol, NIC or action that alone has these keys, if any.
+  /// The protocol, NIC, operation or action that alone has these keys, if any.
   std::string variant;
   std::string meaning;
   bool selects_packets = false;

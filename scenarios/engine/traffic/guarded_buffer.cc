@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <numeric>
 #include <string_view>
 
 #include <fmt/core.h>
@@ -22,10 +23,19 @@ const std::uint8_t* find_non_poison(const std::uint8_t* begin, const std::uint8_
 
 }  // namespace
 
-GuardedBuffer::GuardedBuffer(std::size_t length_bytes, std::size_t offset_bytes,
-                             std::uint32_t segments, RandomStream& cuts) {
+std::vector<std::size_t> cut_unevenly(std::size_t total, std::uint32_t pieces, RandomStream& cuts) {
+  std::vector<std::size_t> ends(pieces, total);
+  for (std::uint32_t cut = 0; cut + 1 < pieces; ++cut) ends[cut] = cuts.below(total + 1);
+  std::ranges::sort(ends);
+  std::adjacent_difference(ends.begin(), ends.end(), ends.begin());
+  return ends;
+}
+
+GuardedBuffer::GuardedBuffer(const std::vector<std::size_t>& segment_bytes,
+                             std::size_t offset_bytes) {
+  const std::size_t length_bytes = std::reduce(segment_bytes.begin(), segment_bytes.end());
   const std::size_t start = kPageBytes + offset_bytes;
-  const std::size_t end = start + length_bytes + segments * kGuardBytes;
+  const std::size_t end = start + length_bytes + segment_bytes.size() * kGuardBytes;
   const std::size_t allocated = round_up(end, kPageBytes);
   memory_.reset(static_cast<std::uint8_t*>(std::aligned_alloc(kPageBytes, allocated)));
   if (!memory_) throw std::bad_alloc();
@@ -37,12 +47,9 @@ GuardedBuffer::GuardedBuffer(std::size_t length_bytes, std::size_t offset_bytes,
                  : all.subspan(start - kGuardBytes, end - start + kGuardBytes);
   std::ranges::fill(guarded_, kPoison);
 
-  std::vector<std::size_t> ends(segments, length_bytes);
-  for (std::uint32_t cut = 0; cut + 1 < segments; ++cut) ends[cut] = cuts.below(length_bytes + 1);
-  std::ranges::sort(ends);
-  for (std::size_t from = 0; const std::size_t to : ends) {
-    segments_.push_back(all.subspan(start + from + segments_.size() * kGuardBytes, to - from));
-    from = to;
+  for (std::size_t from = start; const std::size_t length : segment_bytes) {
+    segments_.push_back(all.subspan(from, length));
+    from += length + kGuardBytes;
   }
   const_segments_.assign(segments_.begin(), segments_.end());
 }

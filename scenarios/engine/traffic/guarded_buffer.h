@@ -14,11 +14,14 @@
 
 namespace hfisim {
 
+/// Lengths, some perhaps 0, that add up to `total`.
+[[nodiscard]] std::vector<std::size_t> cut_unevenly(std::size_t total, std::uint32_t pieces,
+                                                    RandomStream& cuts);
+
 class GuardedBuffer {
  public:
-  /// It starts `offset_bytes` past a page boundary, is cut at random, and holds poison.
-  GuardedBuffer(std::size_t length_bytes, std::size_t offset_bytes, std::uint32_t segments,
-                RandomStream& cuts);
+  /// It starts `offset_bytes` past a page boundary, and holds poison.
+  GuardedBuffer(const std::vector<std::size_t>& segment_bytes, std::size_t offset_bytes);
 
   [[nodiscard]] std::span<const Bytes> segments() { return segments_; }
   [[nodiscard]] std::span<const ConstBytes> const_segments() const { return const_segments_; }
@@ -44,5 +47,7 @@ class GuardedBuffer {
   std::vector<Bytes> segments_;
   std::vector<ConstBytes> const_segments_;
 };
+
+using BufferPtr = std::unique_ptr<GuardedBuffer>;
 
 }  // namespace hfisim

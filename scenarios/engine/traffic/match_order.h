@@ -16,6 +16,7 @@ namespace hfisim {
 struct MessageId {
   StreamId stream = 0;
   std::uint64_t index = 0;
+  friend auto operator<=>(MessageId, MessageId) = default;
 };
 
 class MatchOrder {
@@ -27,11 +28,12 @@ class MatchOrder {
   [[nodiscard]] std::optional<MessageId> claim(const Stream& receiver, NodeId sender);
 
  private:
-  using Filter = std::tuple<NodeId, NodeId, std::optional<std::uint64_t>>;
+  /// The route, the queue, a mask and what it leaves of a tag.
+  using Filter = std::tuple<NodeId, NodeId, std::uint32_t, std::uint64_t, std::uint64_t>;
 
   std::vector<MessageId> sent_;
   std::vector<bool> claimed_;
-  /// Positions in sent_. Each message is listed under its own tag and under the wildcard.
+  /// Positions in sent_. Each message is listed under every mask that a receive uses.
   std::map<Filter, std::deque<std::size_t>> candidates_;
 };
 

@@ -27,8 +27,8 @@ std::string objection(const std::function<void()>& act) {
 class ScoreboardTest : public testing::Test {
  protected:
   void plan(const std::vector<TrafficEntry>& traffic) {
-    streams = plan_streams(traffic, true);
-    board.emplace(streams, 1);
+    streams = plan_streams(traffic);
+    board.emplace(streams, 1, [](NodeId) { return true; });
   }
 
   /// What a right stack does.
@@ -66,8 +66,8 @@ class OneMessage : public ScoreboardTest {
            .size_bytes = 5000,
            .recv_size_bytes = 6000,
            .recv_offset_bytes = 3}});
-    send = board->begin_send(0);
-    const Receive receive = board->begin_receive(0);
+    send = board->messages().begin_send(0);
+    const Receive receive = board->messages().begin_receive(0);
     buffer = receive.buffers[0].data();
     completion = deliver(0, send, receive);
   }
@@ -140,29 +140,29 @@ TEST_F(OneMessage, NeedlessTruncation) {
 
 TEST_F(ScoreboardTest, SendBufferReadAfterItsCompletion) {
   plan({{.src = 0, .dst = 1, .size_bytes = 100}});
-  const Send send = board->begin_send(0);
+  const Send send = board->messages().begin_send(0);
   ASSERT_EQ(finish({.id = send.id, .length_bytes = 100}, 0), "none");
-  EXPECT_THAT(finish(deliver(0, send, board->begin_receive(0))), StartsWith("data:"));
+  EXPECT_THAT(finish(deliver(0, send, board->messages().begin_receive(0))), StartsWith("data:"));
 }
 
 TEST_F(ScoreboardTest, OneByteMessagesSwapped) {
   plan({{.src = 0, .dst = 1, .size_bytes = 1, .count = 2}});
-  std::ignore = board->begin_send(0);
-  const Send second = board->begin_send(0);
-  EXPECT_THAT(finish(deliver(0, second, board->begin_receive(0))), StartsWith("data:"));
+  std::ignore = board->messages().begin_send(0);
+  const Send second = board->messages().begin_send(0);
+  EXPECT_THAT(finish(deliver(0, second, board->messages().begin_receive(0))), StartsWith("data:"));
 }
 
 TEST_F(ScoreboardTest, SegmentOverrun) {
   plan({{.src = 0, .dst = 1, .size_bytes = 1000, .segments = 3}});
-  const Receive receive = board->begin_receive(0);
-  const Completion completion = deliver(0, board->begin_send(0), receive);
+  const Receive receive = board->messages().begin_receive(0);
+  const Completion completion = deliver(0, board->messages().begin_send(0), receive);
   *std::to_address(receive.buffers[0].end()) = 0;
   EXPECT_THAT(finish(completion), StartsWith("guard:"));
 }
 
 TEST_F(ScoreboardTest, OverrunOfAReceiveThatNeverCompletes) {
   plan({{.src = 0, .dst = 1, .size_bytes = 100, .status = Status::kUnreachable}});
-  const Bytes buffer = board->begin_receive(0).buffers[0];
+  const Bytes buffer = board->messages().begin_receive(0).buffers[0];
   buffer.back() = 0;
   EXPECT_EQ(objection([&] { board->check_idle_buffers(); }), "none");
   *std::to_address(buffer.end()) = 0;
@@ -172,12 +172,12 @@ TEST_F(ScoreboardTest, OverrunOfAReceiveThatNeverCompletes) {
 TEST_F(ScoreboardTest, SharedReceiveCompletesBeforeItsLastByteLands) {
   const TrafficEntry entry{.src = 0, .dst = 1, .size_bytes = 100, .tag = 7};
   plan({entry, entry});
-  const Receive receive = board->begin_receive(0);
-  const Completion completion = deliver(0, board->begin_send(0), receive);
+  const Receive receive = board->messages().begin_receive(0);
+  const Completion completion = deliver(0, board->messages().begin_send(0), receive);
   const std::uint8_t late = std::exchange(receive.buffers[0].back(), kPoison);
   ASSERT_EQ(finish(completion), "none");
   receive.buffers[0].back() = late;
-  EXPECT_THAT(objection([&] { board->judge_shared_receives(); }), StartsWith("guard:"));
+  EXPECT_THAT(objection([&] { board->messages().judge_shared_receives(); }), StartsWith("guard:"));
 }
 
 class Wildcards : public ScoreboardTest {
@@ -197,13 +197,13 @@ class Wildcards : public ScoreboardTest {
     std::vector<Send> sends;
     std::vector<Receive> receives;
     for (StreamId stream = 0; stream < streams.size(); ++stream) {
-      sends.push_back(board->begin_send(stream));
-      receives.push_back(board->begin_receive(stream));
+      sends.push_back(board->messages().begin_send(stream));
+      receives.push_back(board->messages().begin_receive(stream));
     }
     for (std::size_t at = taken.size(); at-- > 0;) {
       board->finish(1, deliver(taken[at], sends[taken[at]], receives[at]));
     }
-    return objection([&] { board->judge_shared_receives(); });
+    return objection([&] { board->messages().judge_shared_receives(); });
   }
 };
 

@@ -1,0 +1,89 @@
+#include "hfisim/scenarios/engine/scenario/node_settings.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "hfisim/scenarios/engine/input/table_reader.h"
+#include "hfisim/scenarios/engine/scenario/nic_settings.h"
+
+namespace hfisim {
+namespace {
+
+constexpr std::array<std::string_view, 2> kSections{"nic", "host"};
+
+/// No protocol negotiates these, so nodes that differed could not talk.
+constexpr std::array<std::string_view, 8> kSameEverywhere{
+    "kind",        "nodes_per_nic",  "shared_context",   "extended_psn",
+    "initial_psn", "initial_msgseq", "initial_sequence", "initial_msg_id"};
+
+void read_section(const Table& top, const Table& own, std::string_view node, std::string_view name,
+                  const Settings& keys) {
+  if (const Value* common = find(top, name)) read_table(as_table(*common, name), keys, name);
+  const Value* special = find(own, name);
+  if (special == nullptr) return;
+  const std::string path = fmt::format("{}.{}", node, name);
+  for (const Member& member : as_table(*special, path)) {
+    if (std::ranges::find(kSameEverywhere, member.key) == kSameEverywhere.end()) continue;
+    throw InputError(
+        fmt::format("{}.{}: all nodes must agree on it; set it in [{}]", path, member.key, name));
+  }
+  read_table(as_table(*special, path), keys, path);
+}
+
+NodeSettings read_node(const Table& top, const Member& tables, const Scenario& scenario) {
+  const Table& own = as_table(tables.value, tables.key);
+  read_table(own, Settings{}, tables.key, kSections);
+
+  Scenario alone;
+  alone.protocol_index = scenario.protocol_index;
+  alone.nodes = scenario.nodes;
+  alone.stack = scenario.protocol().make_builder();
+  choose_nic(alone, scenario.nic_kind);
+  Settings nic_keys;
+  declare_nic_keys(nic_keys, alone);
+  read_section(top, own, tables.key, "nic", nic_keys);
+  Settings host_keys;
+  declare_host_keys(host_keys, alone);
+  alone.stack->declare(host_keys);
+  read_section(top, own, tables.key, "host", host_keys);
+  try {
+    validate_nics(alone);
+    alone.stack->validate();
+  } catch (const InputError& cause) {
+    throw InputError(fmt::format("{}.{}", tables.key, cause.what()));
+  }
+  return std::move(static_cast<NodeSettings&>(alone));
+}
+
+}  // namespace
+
+std::optional<NodeId> node_named(std::string_view key) {
+  constexpr std::string_view kPrefix = "node";
+  NodeId node = 0;
+  if (!key.starts_with(kPrefix)) return std::nullopt;
+  std::from_chars(key.data() + kPrefix.size(), key.data() + key.size(), node);
+  return key == fmt::format("node{}", node) ? std::optional(node) : std::nullopt;
+}
+
+void read_special_nodes(const Table& top, Scenario& scenario) {
+  for (const Member& member : top) {
+    const std::optional<NodeId> node = node_named(member.key);
+    if (!node) continue;
+    if (*node >= scenario.nodes) {
+      throw InputError(
+          fmt::format("{}: the scenario has nodes 0 to {}", member.key, scenario.nodes - 1));
+    }
+    const NodeId first = *node - *node % scenario.nodes_per_nic();
+    if (*node != first && find(as_table(member.value, member.key), "nic") != nullptr) {
+      throw InputError(
+          fmt::format("{}.nic: that node shares the NIC of node {}; write [node{}.nic]", member.key,
+                      first, first));
+    }
+    scenario.special_nodes.emplace(*node, read_node(top, member, scenario));
+  }
+}
+
+}  // namespace hfisim

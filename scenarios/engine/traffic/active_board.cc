@@ -1,0 +1,99 @@
+#include "hfisim/scenarios/engine/traffic/active_board.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "hfisim/base/errors.h"
+
+namespace hfisim {
+
+/// One message's bytes. They are spoilt when it goes, so a stack that has not copied them is seen.
+class ActiveBoard::Contents {
+ public:
+  Contents(const Stream& stream, std::uint64_t index, bool is_reply, std::uint64_t seed)
+      : handler_(stream.handler),
+        arguments_(stream.entry.arguments),
+        data_(stream.entry.size_bytes) {
+    const std::uint64_t serial = stream.first_serial + index;
+    RandomStream random(seed, is_reply ? "reply" : "request", serial);
+    for (std::uint64_t& argument : arguments_) argument = random.next();
+    Pattern(seed, is_reply ? ~serial : serial).write(data_);
+  }
+  Contents(const Contents&) = delete;
+  Contents& operator=(const Contents&) = delete;
+  ~Contents() {
+    explicit_bzero(arguments_.data(), arguments_.size() * sizeof(std::uint64_t));
+    explicit_bzero(data_.data(), data_.size());
+  }
+
+  [[nodiscard]] ActiveMessage message() const { return {handler_, arguments_, data_}; }
+
+ private:
+  std::uint8_t handler_;
+  std::vector<std::uint64_t> arguments_;
+  std::vector<std::uint8_t> data_;
+};
+
+void ActiveBoard::expect(StreamId stream_id) {
+  const Stream& stream = streams_[stream_id];
+  handlers_.try_emplace({stream.src, stream.dst, stream.handler}, Handler{stream_id});
+}
+
+void ActiveBoard::post(MessageId message, ActiveMessages& endpoint, Instant now) {
+  const Stream& stream = streams_[message.stream];
+  if (const std::size_t most = endpoint.max_active_bytes(stream.dst);
+      stream.entry.size_bytes > most) {
+    throw InputError(
+        fmt::format("traffic[{}].size: an active message has at most {} bytes on this link",
+                    stream.entry_index, most));
+  }
+  endpoint.request(open_.open(message, true).id, stream.dst,
+                   Contents(stream, message.index, false, seed_).message(), stream.entry.reply,
+                   now);
+}
+
+void ActiveBoard::finish(const OpenOperation& request, const Completion& completion) const {
+  const Stream& stream = streams_[request.message.stream];
+  check_initiated(stream, request.message.index, "request", completion,
+                  stream.entry.status.value_or(Status::kOk));
+}
+
+Finished ActiveBoard::handle(NodeId node, PeerId peer, const ActiveMessage& message, bool is_reply,
+                             Replier* replier) {
+  const auto found =
+      handlers_.find({is_reply ? node : peer, is_reply ? peer : node, message.handler});
+  const char* const kind = is_reply ? "reply" : "request";
+  if (found == handlers_.end()) {
+    throw CheckFailure("completion",
+                       fmt::format("node {} ran handler {} for a {} that node {} never sent", node,
+                                   message.handler, kind, peer));
+  }
+  Handler& handler = found->second;
+  const Stream& stream = streams_[handler.stream];
+  const std::uint64_t index = (is_reply ? handler.replies : handler.requests)++;
+  if (index >= stream.entry.count || (is_reply && !stream.entry.reply)) {
+    object("completion", stream, index, fmt::format("its handler ran for a {} too many", kind));
+  }
+  if ((replier != nullptr) != (stream.entry.reply && !is_reply)) {
+    object(
+        "completion", stream, index,
+        fmt::format("the handler of its {} {} reply", kind, replier != nullptr ? "may" : "cannot"));
+  }
+  const Contents contents(stream, index, is_reply, seed_);
+  const ActiveMessage due = contents.message();
+  const bool same_arguments = std::ranges::equal(message.arguments, due.arguments);
+  if (!same_arguments || !std::ranges::equal(message.data, due.data)) {
+    object(
+        "data", stream, index,
+        fmt::format(
+            "its {} has other {} than was sent, or is out of order ({} arguments, {} bytes)", kind,
+            same_arguments ? "data" : "arguments", message.arguments.size(), message.data.size()));
+  }
+  bytes_verified_ += due.data.size();
+  if (replier != nullptr) replier->reply(Contents(stream, index, true, seed_).message());
+  return {{handler.stream, index}, Finished::Kind::kNotice};
+}
+
+}  // namespace hfisim

@@ -1,0 +1,45 @@
+// The scoreboard's part for active messages. Each stream has a handler number of its own, which
+// must be called once for each of its messages, in order.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "hfisim/host/common/active_messages.h"
+#include "hfisim/scenarios/engine/traffic/open_operations.h"
+
+namespace hfisim {
+
+class ActiveBoard {
+ public:
+  ActiveBoard(const std::vector<Stream>& streams, std::uint64_t seed, OpenOperations& open)
+      : streams_(streams), seed_(seed), open_(open) {}
+
+  void expect(StreamId stream);
+  /// Throws InputError for a message that is too long.
+  void post(MessageId message, ActiveMessages& endpoint, Instant now);
+  void finish(const OpenOperation& request, const Completion& completion) const;
+  /// What the handlers of `node` do.
+  Finished handle(NodeId node, PeerId peer, const ActiveMessage& message, bool is_reply,
+                  Replier* replier);
+  [[nodiscard]] std::uint64_t bytes_verified() const { return bytes_verified_; }
+
+ private:
+  struct Handler {
+    StreamId stream = 0;
+    std::uint64_t requests = 0;
+    std::uint64_t replies = 0;
+  };
+
+  class Contents;
+
+  const std::vector<Stream>& streams_;
+  std::uint64_t seed_;
+  OpenOperations& open_;
+  std::map<std::tuple<NodeId, NodeId, std::uint8_t>, Handler> handlers_;
+  std::uint64_t bytes_verified_ = 0;
+};
+
+}  // namespace hfisim
