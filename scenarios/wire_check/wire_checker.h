@@ -31,9 +31,10 @@ enum class Condition {
 
 struct Options {
   bool extended_psn = true;
-  /// By node: the packets that a flow may have unacknowledged (GBN-4). Unknown if absent.
+  /// By node: the packets that a flow may have unacknowledged (GBN-4). Unknown if absent or 0,
+  /// which is right for libpsm2, whose credits drift after a NAK (WK-15).
   std::vector<std::uint32_t> flow_credits;
-  /// By node: the first PSN of its go-back-N flows. 0 if absent.
+  /// By node: the first PSN of its go-back-N flows. If absent, the first packet tells.
   std::vector<std::uint32_t> initial_psn;
 };
 
@@ -45,6 +46,13 @@ struct Recovery {
   std::optional<Duration> time_to_recover;
 };
 
+/// Sent packets. All have their form checked; the excused ones belong to something that was
+/// tampered with, or to a window or connection that is over.
+struct Tally {
+  std::uint64_t sent = 0;
+  std::uint64_t excused = 0;
+};
+
 class WireChecker {
  public:
   virtual ~WireChecker() = default;
@@ -54,8 +62,12 @@ class WireChecker {
   virtual void on_fault(std::size_t rule, Instant now) = 0;
   /// Never for a dropped packet, later for a delayed one, and twice for a duplicated one.
   virtual void on_passed(const WirePacket& packet, Condition condition, Instant now) = 0;
+  /// Something other than a packet has changed this node: a write to its registers, or a reset that
+  /// loses packets before they leave. Its present connections are judged no further.
+  virtual void excuse(std::uint32_t node) = 0;
 
   [[nodiscard]] virtual Recovery recovery(std::size_t rule) const = 0;
+  [[nodiscard]] virtual Tally tally() const = 0;
 };
 
 [[nodiscard]] std::unique_ptr<WireChecker> make_psm_checker(Options options);

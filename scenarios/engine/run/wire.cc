@@ -28,7 +28,7 @@ std::unique_ptr<wire_check::WireChecker> make_checker(const Scenario& scenario,
     known.flow_credits = host_setting(scenario, "flow_credits");
     known.initial_psn = host_setting(scenario, "initial_psn");
   }
-  return nullptr;  // wire_check::make_psm_checker(std::move(known));
+  return wire_check::make_psm_checker(std::move(known));
 }
 
 wire_check::WirePacket as_checked(const Packet& packet) {
