@@ -43,6 +43,10 @@ class PsmChecker final : public WireChecker {
     ++tally_.sent;
     last_.move = {};
     last_.hit_at.reset();
+    if (!is_psm(packet)) {
+      ++tally_.excused;
+      return;
+    }
     try {
       check_form(packet.bytes);
       judge(packet, now);
@@ -63,7 +67,7 @@ class PsmChecker final : public WireChecker {
       suspect(packet);
       return;
     }
-    if (packet.bytes.size() < kHeaderBytes) return;
+    if (packet.bytes.size() < kHeaderBytes || find(pair_of(packet)) == nullptr) return;
     const PsmPacket psm(packet.bytes);
     const Side from = sending_side(packet);
     Connection& connection = connection_of(packet);
@@ -131,20 +135,30 @@ class PsmChecker final : public WireChecker {
     return limits;
   }
 
+  /// Other protocols can share a fabric. Two nodes speak PSM from their first connection packet on.
+  bool is_psm(const WirePacket& packet) {
+    return find(pair_of(packet)) != nullptr ||
+           (packet.bytes.size() >= kHeaderBytes && PsmPacket(packet.bytes).is_connection());
+  }
+
+  Connection* find(Pair pair) {
+    if (recent_ != nullptr && recent_pair_ == pair) return recent_;
+    const auto found = connections_.find(pair);
+    recent_pair_ = pair;
+    recent_ = found == connections_.end() ? nullptr : &found->second;
+    return recent_;
+  }
+
   Connection& connection_of(const WirePacket& packet) {
     const Pair pair = pair_of(packet);
-    if (recent_ != nullptr && recent_pair_ == pair) return *recent_;
-    auto found = connections_.find(pair);
-    if (found == connections_.end()) {
-      const std::uint32_t low = node_at(pair, 0);
-      const std::uint32_t high = node_at(pair, 1);
-      found = connections_.try_emplace(pair, limits_of(low), limits_of(high), storage_).first;
-      // A node that talks to itself has no two ends to tell apart.
-      if (misled_.contains(low) || misled_.contains(high) || low == high) found->second.mislead();
-    }
-    recent_pair_ = pair;
-    recent_ = &found->second;
-    return *recent_;
+    if (Connection* known = find(pair)) return *known;
+    const std::uint32_t low = node_at(pair, 0);
+    const std::uint32_t high = node_at(pair, 1);
+    Connection& made =
+        connections_.try_emplace(pair, limits_of(low), limits_of(high), storage_).first->second;
+    // A node that talks to itself has no two ends to tell apart.
+    if (misled_.contains(low) || misled_.contains(high) || low == high) made.mislead();
+    return made;
   }
 
   /// Then the protocol goes on as if it were intact, unless the payload is the protocol's own.

@@ -46,8 +46,8 @@ struct Recovery {
   std::optional<Duration> time_to_recover;
 };
 
-/// Sent packets. All have their form checked; the excused ones belong to something that was
-/// tampered with, or to a window or connection that is over.
+/// Sent packets. The excused ones belong to something that was tampered with, to a window or
+/// connection that is over, or to nodes that never connected.
 struct Tally {
   std::uint64_t sent = 0;
   std::uint64_t excused = 0;

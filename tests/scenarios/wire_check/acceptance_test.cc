@@ -210,6 +210,14 @@ TEST(Accepts, DataThatWasQueuedWhenItsWindowFinished) {
   EXPECT_EQ(x.play()->tally().excused, 1);
 }
 
+TEST(Accepts, AnotherProtocolBetweenNodesThatNeverConnected) {
+  Exchange x("tiny");
+  Step other = x.at(kTiny).repeat().set<bth::Opcode>(0xE0);
+  other.dst = 0xFFFFFFFF;
+  x.insert_after(x.at(kTiny), other);
+  EXPECT_EQ(x.play()->tally().excused, 1);
+}
+
 // Every scenario of the capture has connidx values of its own.
 TEST(Reconnecting, StartsAfreshAndIgnoresTheOldConnection) {
   Exchange old("short");
