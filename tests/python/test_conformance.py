@@ -42,7 +42,7 @@ CASES = {
     "truncated": [
         message(size, recv_size=room) for size in (2, 5000, 90000) for room in (0, 1, size - 1)
     ],
-    "roomy buffers": [message(size, recv_size=100000) for size in (0, 7, 70001)],
+    "roomy buffers": [message(size, count=4, recv_size=100000) for size in (0, 7, 70001)],
     "any sender": [message(20000, src=src, dst=0, count=4, recv_src="any") for src in (1, 2, 3)],
     "all to all": [
         message(9000, src=src, dst=dst, count=2)

@@ -34,10 +34,11 @@ Duration patience(const Scenario& scenario) {
   return std::max(scaled(kDefaultPatience, factor), kLeastPatience) + 2 * longest_hold;
 }
 
-Duration last_receive_posting(const Scenario& scenario) {
+Duration last_posting(const Scenario& scenario) {
   Duration last{0};
   for (const Stream& stream : scenario.streams) {
-    last = std::max({last, stream.entry.recv_at, stream.entry.cancel_at.value_or(last),
+    last = std::max({last, stream.entry.at, stream.entry.recv_at,
+                     stream.entry.cancel_at.value_or(last),
                      stream.entry.recv_cancel_at.value_or(last)});
   }
   return last;
@@ -141,7 +142,7 @@ void Run::on_traffic_added() {
   }
   give_out_streams();
   watchdog_.set_patience(patience(scenario_));
-  if (origin_) watchdog_.wait_until(*origin_ + last_receive_posting(scenario_));
+  if (origin_) watchdog_.wait_until(*origin_ + last_posting(scenario_));
 }
 
 void Run::on_fault_added() { watchdog_.set_patience(patience(scenario_)); }
@@ -153,7 +154,7 @@ bool Run::handshakes_done() const {
 
 void Run::start_traffic() {
   origin_ = ledger_.last_completion = bench_.now();
-  watchdog_.wait_until(*origin_ + last_receive_posting(scenario_));
+  watchdog_.wait_until(*origin_ + last_posting(scenario_));
   wire_.faults().start(*origin_);
   for (auto& [id, node] : nodes_) node.start(*origin_);
   wake_all();
