@@ -17,13 +17,18 @@ constexpr std::uint32_t kMaxWriteBackEntries = 64;
   throw CheckFailure("rhf", fmt::format("the NIC wrote the RHF {:#018x}, whose {}", flags, fault));
 }
 
+std::uint64_t flags_of(ConstBytes entry) {
+  return load_acquire(reinterpret_cast<const std::uint64_t*>(entry.last(rhf::kBytes).data()));
+}
+
 }  // namespace
 
-HeaderQueueReader::HeaderQueueReader(HfiPort& port)
+HeaderQueueReader::HeaderQueueReader(HfiPort& port, ReceiveCursor& cursor)
     : port_(port),
       info_(port.info()),
       memory_(port.mappings()),
-      write_back_entries_(std::min(kMaxWriteBackEntries, info_.header_queue_entries / 4)) {
+      write_back_entries_(std::min(kMaxWriteBackEntries, info_.header_queue_entries / 4)),
+      cursor_(cursor) {
   ensure(info_.header_entry_bytes >= kHeaderBytes + rhf::kBytes, "an entry holds a header");
   ensure(memory_.header_queue.size() >= info_.header_queue_entries * info_.header_entry_bytes &&
              memory_.eager_buffers.size() >=
@@ -36,16 +41,21 @@ HeaderQueueReader::HeaderQueueReader(HfiPort& port)
   }
 }
 
-std::optional<ReceivedPacket> HeaderQueueReader::poll() {
-  const bool tail_mode = memory_.header_tail != nullptr;
-  if (tail_mode && load_acquire(memory_.header_tail) == head_bytes_ / kDwordBytes) {
-    return std::nullopt;
-  }
-  const ConstBytes entry = memory_.header_queue.subspan(head_bytes_, info_.header_entry_bytes);
-  const std::uint64_t flags =
-      load_acquire(reinterpret_cast<const std::uint64_t*>(entry.last(rhf::kBytes).data()));
-  if (!tail_mode && rhf::RcvSeq::get(flags) != rcv_seq_) return std::nullopt;
+ConstBytes HeaderQueueReader::head_entry() const {
+  return memory_.header_queue.subspan(cursor_.head_bytes, info_.header_entry_bytes);
+}
 
+bool HeaderQueueReader::has_entry() const {
+  if (memory_.header_tail != nullptr) {
+    return load_acquire(memory_.header_tail) != cursor_.head_bytes / kDwordBytes;
+  }
+  return rhf::RcvSeq::get(flags_of(head_entry())) == cursor_.rcv_seq;
+}
+
+std::optional<ReceivedPacket> HeaderQueueReader::poll() {
+  if (!has_entry()) return std::nullopt;
+  const ConstBytes entry = head_entry();
+  const std::uint64_t flags = flags_of(entry);
   const std::uint32_t header_offset = rhf::HdrqOffset::get(flags) * kDwordBytes;
   if (header_offset + kHeaderBytes + rhf::kBytes > entry.size()) {
     reject(flags, "HdrqOffset puts the header outside the queue entry");
@@ -53,34 +63,35 @@ std::optional<ReceivedPacket> HeaderQueueReader::poll() {
   holds_entry_ = true;
   return ReceivedPacket{.rhf = flags,
                         .header = Header::of(entry.subspan(header_offset)),
-                        .payload = eager_payload(flags)};
+                        .payload = eager_payload(flags, memory_.eager_buffers, info_)};
 }
 
-ConstBytes HeaderQueueReader::eager_payload(std::uint64_t flags) const {
+ConstBytes eager_payload(std::uint64_t flags, ConstBytes buffers, const HfiContextInfo& info) {
   if (rhf::UseEgrBfr::get(flags) == 0) return {};
   const std::size_t index = rhf::EgrIndex::get(flags);
   const std::uint32_t offset = rhf::EgrOffset::get(flags) * rhf::kEgrOffsetUnitBytes;
-  if (index >= info_.eager_buffers) reject(flags, "EgrIndex is past the last eager buffer");
-  if (offset >= info_.eager_buffer_bytes) reject(flags, "EgrOffset is past the buffer's end");
+  if (index >= info.eager_buffers) reject(flags, "EgrIndex is past the last eager buffer");
+  if (offset >= info.eager_buffer_bytes) reject(flags, "EgrOffset is past the buffer's end");
   // With LenErr, PktLen can claim more than the NIC found room for.
   const std::uint32_t length =
-      std::min(lrh::payload_bytes(rhf::PktLen::get(flags)), info_.eager_buffer_bytes - offset);
-  return memory_.eager_buffers.subspan(index * info_.eager_buffer_bytes + offset, length);
+      std::min(lrh::payload_bytes(rhf::PktLen::get(flags)), info.eager_buffer_bytes - offset);
+  return buffers.subspan(index * info.eager_buffer_bytes + offset, length);
 }
 
 void HeaderQueueReader::release(const ReceivedPacket& packet) {
   ensure(holds_entry_, "each release() follows a poll() that found a packet");
   holds_entry_ = false;
-  rcv_seq_ = rhf::next_rcv_seq(rcv_seq_);
-  head_bytes_ += info_.header_entry_bytes;
-  if (head_bytes_ == info_.header_queue_entries * info_.header_entry_bytes) head_bytes_ = 0;
+  cursor_.rcv_seq = rhf::next_rcv_seq(cursor_.rcv_seq);
+  cursor_.head_bytes += info_.header_entry_bytes;
+  if (cursor_.head_bytes == info_.header_queue_entries * info_.header_entry_bytes)
+    cursor_.head_bytes = 0;
 
   if (rhf::UseEgrBfr::get(packet.rhf) != 0 && rhf::EgrOffset::get(packet.rhf) == 0) {
     port_.write_register(reg::kRcvEgrIndexHead, rhf::EgrIndex::get(packet.rhf));
   }
-  if (++unreported_entries_ >= write_back_entries_) {
-    unreported_entries_ = 0;
-    port_.write_register(reg::kRcvHdrHead, head_bytes_ / kDwordBytes);
+  if (++cursor_.unreported_entries >= write_back_entries_) {
+    cursor_.unreported_entries = 0;
+    port_.write_register(reg::kRcvHdrHead, cursor_.head_bytes / kDwordBytes);
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "hfisim/base/layout/header.h"
 #include "hfisim/base/layout/rhf.h"
-#include "hfisim/driver/api/hfi_port.h"
+#include "hfisim/driver/api/context_state.h"
 
 namespace hfisim {
 
@@ -17,26 +17,29 @@ struct ReceivedPacket {
   ConstBytes payload;
 };
 
+/// Where in `buffers` an RHF says that its payload is. Throws as HeaderQueueReader::poll().
+[[nodiscard]] ConstBytes eager_payload(std::uint64_t flags, ConstBytes buffers,
+                                       const HfiContextInfo& info);
+
 class HeaderQueueReader {
  public:
   /// Throws InputError for a queue in which new entries cannot be told from old ones.
-  explicit HeaderQueueReader(HfiPort& port);
+  HeaderQueueReader(HfiPort& port, ReceiveCursor& cursor);
 
+  [[nodiscard]] bool has_entry() const;
   /// Throws CheckFailure("rhf") if the RHF points outside the entry or the eager ring, which only a
   /// faulty NIC can cause.
   [[nodiscard]] std::optional<ReceivedPacket> poll();
   void release(const ReceivedPacket& packet);
 
  private:
-  [[nodiscard]] ConstBytes eager_payload(std::uint64_t flags) const;
+  [[nodiscard]] ConstBytes head_entry() const;
 
   HfiPort& port_;
   const HfiContextInfo& info_;
   const HfiMappings& memory_;
   std::uint32_t write_back_entries_;
-  std::uint32_t head_bytes_ = 0;
-  std::uint32_t rcv_seq_ = rhf::kFirstRcvSeq;
-  std::uint32_t unreported_entries_ = 0;
+  ReceiveCursor& cursor_;
   bool holds_entry_ = false;
 };
 

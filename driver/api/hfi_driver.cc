@@ -15,7 +15,14 @@ std::uint32_t tidflow_register(std::uint32_t flow) {
 }  // namespace
 
 HfiDriver::HfiDriver(HfiPort& port)
-    : port_(port), queue_(port), pio_(port), sdma_(port), tidflows_(port) {}
+    : port_(port),
+      state_(port.mappings().shared != nullptr ? port.mappings().shared->state : own_state_),
+      queue_(port, state_.receive),
+      pio_(port, state_.pio),
+      sdma_(port),
+      tidflows_(port, state_.tidflows) {
+  if (port.mappings().shared != nullptr) subcontext_.emplace(port, queue_);
+}
 
 const HfiContextInfo& HfiDriver::info() const { return port_.info(); }
 
@@ -24,10 +31,13 @@ void HfiDriver::spend(Work kind, std::size_t bytes) { port_.spend(kind, bytes); 
 std::optional<ReceivedPacket> HfiDriver::poll() {
   port_.before_poll();
   pio_.reset_if_halted();
-  return queue_.poll();
+  return subcontext_ ? subcontext_->poll() : queue_.poll();
 }
 
-void HfiDriver::release(const ReceivedPacket& packet) { queue_.release(packet); }
+void HfiDriver::release(const ReceivedPacket& packet) {
+  if (subcontext_) return subcontext_->release(packet);
+  queue_.release(packet);
+}
 
 std::uint32_t HfiDriver::max_pio_payload_bytes() const { return pio_.max_payload_bytes(); }
 

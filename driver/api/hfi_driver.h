@@ -1,5 +1,6 @@
 // What a stack needs of an HFI, on top of any HfiPort. It learns of packets, credits and SDMA
-// completions only by reading mapped memory, as on silicon, and no call blocks or spins.
+// completions only by reading mapped memory, as on silicon, and no call blocks or spins
+// except for the short locks of a shared context.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +12,7 @@
 #include "hfisim/driver/api/hfi_port.h"
 #include "hfisim/driver/api/pio_writer.h"
 #include "hfisim/driver/api/sdma_submitter.h"
+#include "hfisim/driver/api/subcontext_receiver.h"
 #include "hfisim/driver/api/tidflow_pool.h"
 
 namespace hfisim {
@@ -19,11 +21,14 @@ class HfiDriver {
  public:
   /// `port` is newly opened, and its info() and mappings() stay as they are.
   explicit HfiDriver(HfiPort& port);
+  HfiDriver(const HfiDriver&) = delete;
+  HfiDriver& operator=(const HfiDriver&) = delete;
 
   [[nodiscard]] const HfiContextInfo& info() const;
   void spend(Work kind, std::size_t bytes = 0);
 
   /// The entry at the head of the header queue, if it is new. It stays there until release().
+  /// On a shared context it is this subcontext's next, and others' are forwarded on the way.
   [[nodiscard]] std::optional<ReceivedPacket> poll();
   /// Gives that entry back, and the eager buffers before its own.
   void release(const ReceivedPacket& packet);
@@ -50,7 +55,10 @@ class HfiDriver {
 
  private:
   HfiPort& port_;
+  ContextState own_state_;
+  ContextState& state_;
   HeaderQueueReader queue_;
+  std::optional<SubcontextReceiver> subcontext_;
   PioWriter pio_;
   SdmaSubmitter sdma_;
   TidflowPool tidflows_;

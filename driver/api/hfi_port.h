@@ -7,6 +7,7 @@
 #include <span>
 
 #include "hfisim/base/bytes.h"
+#include "hfisim/base/events.h"
 #include "hfisim/base/layout/send.h"
 #include "hfisim/driver/api/work.h"
 
@@ -33,6 +34,11 @@ struct HfiContextInfo {
   bool has_header_suppression = true;
 };
 
+struct SharedContext;
+
+/// What each lock of a shared context guards.
+enum class SharedPart { kReceive, kPio, kTidflows };
+
 /// Memory that the NIC or its kernel driver writes at any time. Read a word that announces other
 /// bytes (an RHF, the tail, a status) with acquire ordering.
 struct HfiMappings {
@@ -41,6 +47,9 @@ struct HfiMappings {
   const std::uint64_t* header_tail = nullptr;  ///< null in sequence mode
   const std::uint64_t* credit_word = nullptr;
   std::span<const sdma::Completion> sdma_ring;
+  // Only on a shared context, whose processes all write these.
+  SharedContext* shared = nullptr;
+  Bytes software_queues;  ///< by subcontext
 };
 
 struct TidUpdate {
@@ -83,6 +92,16 @@ class HfiPort {
   /// send. On a real NIC these two do nothing.
   virtual void spend(Work /*kind*/, std::size_t /*bytes*/) {}
   virtual void before_poll() {}
+
+  // Only for a shared context. Processes that share a thread need no lock.
+
+  /// Waits for the lock, which is never held for longer than one packet or one reset takes.
+  virtual void lock(SharedPart /*part*/) {}
+  virtual void unlock(SharedPart /*part*/) {}
+  /// Has that process poll again, as a write by the NIC would.
+  virtual void wake_subcontext(std::uint32_t /*subcontext*/) {}
+  /// Tells of a loss in the software queues, as if it were the NIC's.
+  virtual void report(const EventKind& /*kind*/, const EventValues& /*values*/) {}
 };
 
 }  // namespace hfisim

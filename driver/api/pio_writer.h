@@ -4,19 +4,20 @@
 
 #include <cstdint>
 
-#include "hfisim/driver/api/hfi_port.h"
+#include "hfisim/driver/api/context_state.h"
 
 namespace hfisim {
 
 class PioWriter {
  public:
-  explicit PioWriter(HfiPort& port);
+  PioWriter(HfiPort& port, PioCursor& cursor);
 
   [[nodiscard]] std::uint32_t max_payload_bytes() const { return max_payload_bytes_; }
   [[nodiscard]] bool send(const Header& header, ConstBytes payload, std::uint16_t rate_clocks);
   void reset_if_halted();
 
  private:
+  [[nodiscard]] bool is_halted() const;
   /// 0 while the context is halted.
   [[nodiscard]] std::uint32_t free_blocks() const;
 
@@ -24,8 +25,7 @@ class PioWriter {
   const std::uint64_t* credit_word_;
   std::uint32_t ring_blocks_;
   std::uint32_t max_payload_bytes_;
-  std::uint32_t next_block_ = 0;
-  pio::BlockCount written_;
+  PioCursor& cursor_;
 };
 
 }  // namespace hfisim

@@ -54,7 +54,8 @@ int SdmaSubmitter::submit(const SdmaSend& request, std::uint32_t slot) {
   sdma::Packets::set(first.data(), request.packets);
   sdma::FragmentBytes::set(first.data(), request.fragment_bytes);
   sdma::CompletionIndex::set(first.data(), slot);
-  store<std::uint64_t>(&first[sdma::kPbcOffset], user_pbc(request.header, request.rate_clocks));
+  store<std::uint64_t>(&first[sdma::kPbcOffset],
+                       user_pbc(port_.info(), request.header, request.rate_clocks));
   std::ranges::copy(request.header.bytes, &first[sdma::kHeaderOffset]);
   return port_.submit_sdma(std::span{vectors}.first(count));
 }

@@ -118,9 +118,13 @@ class EagerDatagrams final : public DatagramDriver {
 
   // A context is not told whether its payloads share eager buffers, so each counts as taking one.
   // The ring keeps one spare, one is lent to the caller, and the one before that is freed with it.
-  // Up to a quarter of the header queue has been read but not yet given back.
+  // Up to a quarter of the header queue has been read but not yet given back. Subcontexts that
+  // do not poll all wait in the one hardware queue.
   [[nodiscard]] std::size_t receive_capacity() const override {
-    return std::min(hfi_.info().eager_buffers - 3, hfi_.info().header_queue_entries / 4 * 3 - 1);
+    const HfiContextInfo& info = hfi_.info();
+    const std::uint32_t all =
+        std::min(info.eager_buffers - 3, info.header_queue_entries / 4 * 3 - 1);
+    return std::max(all / info.subcontexts, 1U);
   }
 
   [[nodiscard]] std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,

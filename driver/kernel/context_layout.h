@@ -10,7 +10,8 @@ namespace hfisim {
 
 struct ContextLayout {
   explicit ContextLayout(const HfiConfig& config)
-      : header_queue(sdma_ring + pages(config.sdma_ring_entries, sizeof(sdma::Completion))),
+      : header_queue(sdma_ring + pages(subcontexts(config) * config.sdma_ring_entries,
+                                       sizeof(sdma::Completion))),
         eager_buffers(header_queue + pages(config.header_queue_entries, config.header_entry_bytes)),
         end(eager_buffers + pages(config.eager_buffers, config.eager_buffer_bytes)) {}
 

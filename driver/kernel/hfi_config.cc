@@ -7,14 +7,34 @@
 #include "hfisim/base/errors.h"
 #include "hfisim/base/layout/receive_registers.h"
 #include "hfisim/base/layout/rhf.h"
+#include "hfisim/driver/api/context_state.h"
 #include "hfisim/driver/kernel/context_layout.h"
 
 namespace hfisim {
+namespace {
+
+void validate_sharing(const HfiConfig& config) {
+  if (config.nodes_per_nic > kMaxSubcontexts) {
+    throw InputError(fmt::format(
+        "nic.nodes_per_nic = {}: with nic.shared_context, at most {} nodes can share a NIC",
+        config.nodes_per_nic, kMaxSubcontexts));
+  }
+  if (expected_entries_each(config) == 0) {
+    throw InputError(fmt::format(
+        "nic.expected_entries = {}: each of the {} nodes that share a context needs at least 2",
+        config.expected_entries, config.nodes_per_nic));
+  }
+}
+
+}  // namespace
 
 void declare(Settings& keys, HfiConfig& config) {
   keys.count("nodes_per_nic", config.nodes_per_nic,
-             "Consecutive nodes that share a NIC and its counters, each with a context of its own.")
+             "Consecutive nodes that share a NIC and its counters. Each has a context of its own, "
+             "unless shared_context is set.")
       .range(1, reg::kContexts - 1);
+  keys.flag("shared_context", config.shared_context,
+            "Makes the nodes of a NIC, at most 8, subcontexts of one context.");
   keys.bytes("mtu", config.mtu_bytes, "The largest payload of a packet.")
       .one_of({256, 512, 1024, 2048, 4096, 8192, kMaxMtuBytes});
   keys.count("header_queue_entries", config.header_queue_entries,
@@ -43,10 +63,16 @@ void declare(Settings& keys, HfiConfig& config) {
       .range(1, 65536);
   keys.count("pio_credits", config.pio_credits, "Blocks of 64 bytes in a context's PIO ring.")
       .range(16, pio::kMaxCredits);
+  keys.count("initial_pio_count", config.initial_pio_count,
+             "Where the counts of PIO blocks written and freed start. They wrap at 2048.")
+      .range(0, pio::BlockCount::kMax);
   keys.flag("sdma", config.sdma, "Offers SDMA. Without it every packet goes by PIO.");
   keys.count("sdma_ring_entries", config.sdma_ring_entries,
              "Slots in a context's SDMA completion ring.")
       .range(2, 4096);
+  keys.count("initial_sdma_descriptor", config.initial_sdma_descriptor,
+             "Where each SDMA engine's head and tail start in its ring. They wrap at 2048.")
+      .range(0, kSdmaDescriptors - 1);
   keys.flag("extended_psn", config.extended_psn, "Gives the PSN 31 bits rather than 24.");
   keys.flag("header_suppression", config.header_suppression,
             "Lets the host ask the NIC to withhold the headers of in-order expected packets.");
@@ -71,6 +97,7 @@ void validate(const HfiConfig& config, std::uint32_t nodes) {
   if (config.page_runs.empty()) {
     throw InputError("nic.page_runs = []: give at least one run length");
   }
+  if (config.shared_context) return validate_sharing(config);
   const std::uint32_t entries_each = config.eager_buffers + config.expected_entries;
   const std::uint32_t fitting = (reg::kRcvArrayEntries - kKernelEagerBuffers) / entries_each;
   if (std::min(config.nodes_per_nic, nodes) > fitting) {

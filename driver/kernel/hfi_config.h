@@ -30,10 +30,28 @@ struct HfiConfig {
   bool extended_psn = true;
   bool header_suppression = true;
   bool ecc_erratum = false;
+  bool shared_context = false;
+  std::uint32_t initial_pio_count = 0;
+  std::uint32_t initial_sdma_descriptor = 0;
 };
+
+/// The processes that use each context. One that has a context to itself shares nothing.
+constexpr std::uint32_t subcontexts(const HfiConfig& config) {
+  return config.shared_context ? config.nodes_per_nic : 1;
+}
+/// A NIC's contexts, the kernel's included.
+constexpr std::uint32_t contexts_per_nic(const HfiConfig& config) {
+  return 1 + config.nodes_per_nic / subcontexts(config);
+}
+/// Each subcontext's share, in whole pairs.
+constexpr std::uint32_t expected_entries_each(const HfiConfig& config) {
+  return config.expected_entries / 2 / subcontexts(config) * 2;
+}
 
 /// The eager buffers of context 0, which come first in the RcvArray.
 inline constexpr std::uint32_t kKernelEagerBuffers = 8;
+/// The size of each SDMA engine's ring.
+inline constexpr std::uint32_t kSdmaDescriptors = 2048;
 
 void declare(Settings& keys, HfiConfig& config);
 

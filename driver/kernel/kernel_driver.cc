@@ -71,7 +71,10 @@ int KernelDriver::submit_sdma(UserContext& context, std::span<const ConstBytes> 
 SdmaQueue& KernelDriver::queue_for(const UserContext& context, std::uint32_t dlid) {
   const std::uint32_t engine = (context.info().context + dlid) % reg::kEngines;
   auto& queue = queues_[engine];
-  if (!queue) queue = std::make_unique<SdmaQueue>(chip_, bus_, engine, context.send_rules());
+  if (!queue) {
+    queue = std::make_unique<SdmaQueue>(chip_, bus_, engine, context.send_rules(),
+                                        config_.initial_sdma_descriptor);
+  }
   return *queue;
 }
 

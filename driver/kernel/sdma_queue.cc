@@ -2,14 +2,16 @@
 
 #include <algorithm>
 
+#include "hfisim/base/layout/send_extensions.h"
 #include "hfisim/base/layout/send_registers.h"
+#include "hfisim/driver/kernel/hfi_config.h"
 
 namespace hfisim {
 namespace {
 
 namespace descriptor = sdma::descriptor;
 
-constexpr std::uint32_t kDescriptors = 2048;
+constexpr std::uint32_t kDescriptors = kSdmaDescriptors;
 /// A header, each payload vector, and the padding.
 constexpr std::uint32_t kMostDescriptorsPerPacket = sdma::kMaxPayloadVectors + 2;
 /// A full ring thus always holds a descriptor that will bring the kernel back to refill it.
@@ -25,16 +27,21 @@ constexpr std::uint32_t kMemoryBytes = kZerosOffset + kMaxMtuBytes;
 
 }  // namespace
 
-SdmaQueue::SdmaQueue(Chip& chip, BusMap& bus, std::uint32_t engine, std::uint64_t rules)
+SdmaQueue::SdmaQueue(Chip& chip, BusMap& bus, std::uint32_t engine, std::uint64_t rules,
+                     std::uint32_t start)
     : chip_(chip),
       sender_(reg::engine_sender(engine)),
       memory_(kMemoryBytes),
-      address_(bus.map(memory_.bytes(), sender_)) {
+      address_(bus.map(memory_.bytes(), sender_)),
+      written_(start),
+      consumed_(start),
+      last_report_(start) {
   chip.write(reg::send(sender_, reg::kSendCheck), rules);
   chip.write(reg::send(sender_, reg::kSendReportAddr), address_ + kHeadOffset);
   chip.write(reg::send(sender_, reg::kSendRingAddr), address_ + kRingOffset);
-  chip.write(reg::send(sender_, reg::kSendCtrl),
-             reg::send_ctrl::Enable::kMask | reg::send_ctrl::RingEntries::of(kDescriptors));
+  chip.write(reg::send(sender_, reg::kSendCtrl), reg::send_ctrl::Enable::kMask |
+                                                     reg::send_ctrl::RingEntries::of(kDescriptors) |
+                                                     reg::send_ctrl::Start::of(start));
 }
 
 void SdmaQueue::submit(SdmaJob& job) {

@@ -28,8 +28,10 @@ struct SdmaJob {
 
 class SdmaQueue {
  public:
-  /// Sets the engine up. `rules` is the value of its SendCheck register.
-  SdmaQueue(Chip& chip, BusMap& bus, std::uint32_t engine, std::uint64_t rules);
+  /// Sets the engine up. `rules` is the value of its SendCheck register, and `start` the first
+  /// descriptor that it uses.
+  SdmaQueue(Chip& chip, BusMap& bus, std::uint32_t engine, std::uint64_t rules,
+            std::uint32_t start = 0);
 
   /// The job must stay where it is until pop_finished() returns it.
   void submit(SdmaJob& job);
@@ -62,9 +64,9 @@ class SdmaQueue {
 
   // Running counts.
   std::uint64_t packets_ = 0;
-  std::uint64_t written_ = 0;
-  std::uint64_t consumed_ = 0;
-  std::uint64_t last_report_ = 0;
+  std::uint64_t written_;
+  std::uint64_t consumed_;
+  std::uint64_t last_report_;
 };
 
 }  // namespace hfisim

@@ -1,9 +1,12 @@
 #include "hfisim/driver/kernel/user_context.h"
 
 #include <atomic>
+#include <memory>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/base/layout/send_extensions.h"
 #include "hfisim/base/layout/send_registers.h"
+#include "hfisim/driver/api/software_queue.h"
 #include "hfisim/driver/kernel/context_layout.h"
 #include "hfisim/driver/kernel/receive_setup.h"
 
@@ -21,9 +24,10 @@ std::uint32_t first_entry_of(std::uint32_t context, const HfiConfig& config) {
 UserContext::UserContext(Chip& chip, BusMap& bus, const HfiConfig& config,
                          const HfiContextInfo& info, Bytes memory)
     : chip_(chip),
+      bus_(bus),
       info_(info),
-      tids_(chip, bus, config, info.context,
-            first_entry_of(info.context, config) + config.eager_buffers) {
+      first_expected_entry_(first_entry_of(info.context, config) + config.eager_buffers),
+      tids_(chip, bus, config, info.context, first_expected_entry_) {
   const ContextLayout layout(config);
   ensure(memory.size() >= layout.end, "a context's memory holds all of its mappings");
   const Bytes credit_word = memory.subspan(layout.credit_word, sizeof(std::uint64_t));
@@ -35,12 +39,13 @@ UserContext::UserContext(Chip& chip, BusMap& bus, const HfiConfig& config,
   credit_word_ = reinterpret_cast<std::uint64_t*>(credit_word.data());
   if (config.sdma) {
     sdma_ring_ = {reinterpret_cast<sdma::Completion*>(&memory[layout.sdma_ring]),
-                  config.sdma_ring_entries};
+                  subcontexts(config) * config.sdma_ring_entries};
   }
   mappings_ = {.header_queue = header_queue,
                .eager_buffers = eager_buffers,
                .credit_word = credit_word_,
                .sdma_ring = sdma_ring_};
+  if (subcontexts(config) > 1) map_shared_memory(config);
 
   const std::uint32_t context = info.context;
   ReceiveSetup setup{
@@ -63,7 +68,23 @@ UserContext::UserContext(Chip& chip, BusMap& bus, const HfiConfig& config,
 
   chip.write(reg::send(context, reg::kSendCheck), send_rules());
   chip.write(reg::send(context, reg::kSendReportAddr), bus.map(credit_word, context));
-  restart_send_context();
+  *credit_word_ = pio::BlocksFreed::of(config.initial_pio_count);
+  restart_send_context(config.initial_pio_count);
+}
+
+void UserContext::map_shared_memory(const HfiConfig& config) {
+  info_.subcontexts = subcontexts(config);
+  const std::size_t state_bytes = round_up(sizeof(SharedContext), kPageBytes);
+  const Bytes memory =
+      shared_memory_.emplace(state_bytes + info_.subcontexts * SoftwareQueue::bytes_for(info_))
+          .bytes();
+  mappings_.shared = std::construct_at(reinterpret_cast<SharedContext*>(memory.data()));
+  mappings_.shared->state.pio.written = pio::BlockCount{config.initial_pio_count};
+  mappings_.software_queues = memory.subspan(state_bytes);
+}
+
+TidTable UserContext::part_of_tids(const HfiConfig& share, std::uint32_t first) const {
+  return {chip_, bus_, share, info_.context, first_expected_entry_ + first};
 }
 
 std::uint64_t UserContext::send_rules() const {
@@ -72,15 +93,16 @@ std::uint64_t UserContext::send_rules() const {
          rule::MtuBytes::of(info_.mtu_bytes);
 }
 
-void UserContext::restart_send_context() {
+void UserContext::restart_send_context(std::uint32_t block_count) {
   namespace ctrl = reg::send_ctrl;
   chip_.write(reg::send(info_.context, reg::kSendCtrl),
-              ctrl::Enable::kMask | ctrl::RingEntries::of(info_.pio_credits) |
+              ctrl::Enable::kMask | ctrl::Start::of(block_count) |
+                  ctrl::RingEntries::of(info_.pio_credits) |
                   ctrl::CreditThreshold::of(info_.pio_credits * kCreditThresholdPercent / 100));
 }
 
 void UserContext::reset_send_context() {
-  restart_send_context();
+  restart_send_context(0);
   // The read orders the last credit word from before the restart ahead of the zeroing.
   chip_.read(reg::send(info_.context, reg::kSendStatus));
   std::atomic_ref(*credit_word_).store(0, std::memory_order_release);

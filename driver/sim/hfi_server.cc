@@ -1,3 +1,4 @@
+#include <bitset>
 #include <deque>
 #include <utility>
 
@@ -21,7 +22,9 @@ class HfiServer final : public SimServer {
 
   LinkPort& link() override { return nic_.hfi().link; }
   void add_node(SimCpu& cpu) override {
-    ports_.emplace_back(cpu, nic_, config_, site_.sim.host, *site_.hooks.packets);
+    const SimHfiPort* sibling = config_.shared_context && !ports_.empty() ? &ports_[0] : nullptr;
+    ports_.emplace_back(cpu, nic_, config_, site_.sim.host, *site_.hooks.packets, site_.events,
+                        sibling);
   }
   HfiPort& port(std::uint32_t node) override { return ports_.at(node); }
   DatagramDriver& datagrams(std::uint32_t /*node*/) override {
@@ -29,7 +32,7 @@ class HfiServer final : public SimServer {
   }
 
   void set_stalled(std::uint32_t node, StallUnit unit, bool stalled) override {
-    if (unit == StallUnit::kPio) nic_.hfi().set_pio_stalled(port(node).info().context, stalled);
+    if (unit == StallUnit::kPio) set_pio_stalled(node, stalled);
     if (unit == StallUnit::kSdma) nic_.hfi().set_sdma_stalled(stalled);
     if (unit == StallUnit::kReceive) nic_.hfi().set_receive_stalled(stalled);
   }
@@ -50,18 +53,27 @@ class HfiServer final : public SimServer {
   }
 
   NamedValues counters() override {
-    return joined(
-        {nic_.hfi().counters(config_.nodes_per_nic + 1), nic_.kernel().counters().values()});
+    return joined({nic_.hfi().counters(contexts_per_nic(config_)),
+                   nic_.kernel().counters().values(),
+                   sharing_counters(config_, ports_.at(0).mappings().shared)});
   }
   [[nodiscard]] std::vector<std::string> held(std::uint32_t node) const override {
-    return KernelDriver::held(ports_.at(node).context());
+    return ports_.at(node).user().held();
   }
 
  private:
+  /// A shared context sends again only when none of its nodes is stalled.
+  void set_pio_stalled(std::uint32_t node, bool stalled) {
+    pio_stalls_[node] = stalled;
+    nic_.hfi().set_pio_stalled(port(node).info().context,
+                               config_.shared_context ? pio_stalls_.any() : stalled);
+  }
+
   HfiConfig config_;
   ServerSite site_;
   SimNic nic_;
   std::deque<SimHfiPort> ports_;
+  std::bitset<reg::kContexts> pio_stalls_;  ///< by node
   std::function<void(std::uint64_t)> on_read_;
   BusRead read_{[this] { std::exchange(on_read_, nullptr)(read_.value()); }};
 };
@@ -76,7 +88,8 @@ std::unique_ptr<SimServer> make_server(const HfiConfig& nic, const ServerSite& s
 }
 
 NamedValues zero_server_counters(const HfiConfig& nic) {
-  return joined({HfiModule::zero_counters(nic.nodes_per_nic + 1), KernelCounters{}.values()});
+  return joined({HfiModule::zero_counters(contexts_per_nic(nic)), KernelCounters{}.values(),
+                 sharing_counters(nic, nullptr)});
 }
 
 }  // namespace hfisim

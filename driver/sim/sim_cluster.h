@@ -87,8 +87,8 @@ class SimCluster {
   void set_alarm(Deadline when);
 
   /// Stalls nest: a unit runs again when each stall has ended. The receive pipeline and the SDMA
-  /// engines belong to the NIC, so stalling them affects every node on it. On a usNIC kSdma
-  /// stops the work queues, and there is no kPio.
+  /// engines belong to the NIC, so stalling them affects every node on it, as kPio does every node
+  /// of a shared context. On a usNIC kSdma stops the work queues, and there is no kPio.
   void set_stalled(std::uint32_t node, StallUnit unit, bool stalled);
   /// Outages nest likewise. Packets on their way to or from the NIC are lost, and unsent ones wait.
   void set_link_down(std::uint32_t nic, bool down);

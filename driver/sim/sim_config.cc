@@ -37,6 +37,8 @@ void declare_hfi_host(Settings& keys, HostCosts& host) {
         "CPU time to register one page for expected receive. Assumed.");
   delay(keys, "sdma_packet", host.sdma_packet,
         "CPU time for the kernel to cut one packet from an SDMA request. Assumed.");
+  delay(keys, "context_lock", host.context_lock,
+        "CPU time to take and give back a lock of a shared context. Assumed.");
 }
 
 void declare_bus(Settings& keys, BusTiming& bus) {

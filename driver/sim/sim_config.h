@@ -22,6 +22,7 @@ struct HostCosts {
   Duration system_call = std::chrono::nanoseconds{400};
   Duration tid_page = std::chrono::nanoseconds{30};
   Duration sdma_packet = std::chrono::nanoseconds{50};
+  Duration context_lock = std::chrono::nanoseconds{40};
 };
 
 struct SimConfig {

@@ -45,7 +45,7 @@ void SimCpu::spend(Work kind, std::size_t bytes) {
 void SimCpu::settle_without_throwing() {
   if (!thread_) return;
   if (owed_ != Duration{0}) thread_->wait_for(std::exchange(owed_, Duration{0}));
-  thread_->wait_until([this] { return !is_stalled_; });
+  thread_->wait_until([this] { return !is_stalled_ || defers_stalls_; });
 }
 
 void SimCpu::settle() {

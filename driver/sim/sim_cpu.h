@@ -40,6 +40,8 @@ class SimCpu {
   void nudge();
   void wake();
   void set_stalled(bool stalled);
+  /// While this is on, a stall waits to take hold.
+  void defer_stalls(bool defer) { defers_stalls_ = defer; }
 
  private:
   const HostCosts& costs_;
@@ -47,6 +49,7 @@ class SimCpu {
   Duration owed_{0};
   bool is_woken_ = false;
   bool is_stalled_ = false;
+  bool defers_stalls_ = false;
   Timer deadline_;
   std::optional<Thread> thread_;
 };

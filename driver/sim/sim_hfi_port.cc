@@ -4,19 +4,50 @@
 #include <utility>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/driver/api/context_state.h"
 
 namespace hfisim {
 
 SimHfiPort::SimHfiPort(SimCpu& cpu, SimNic& nic, const HfiConfig& config, const HostCosts& costs,
-                       PacketPool& packets)
+                       PacketPool& packets, EventSink& events, const SimHfiPort* sibling)
     : cpu_(cpu),
       nic_(nic),
       costs_(costs),
       pio_rate_(costs.pio_bits_per_second),
       packets_(packets),
-      memory_(mapped_bytes(config)),
-      context_(nic.open_context(*this, memory_.bytes())),
-      read_([this] { cpu_.nudge(); }) {}
+      events_(events),
+      common_(sibling != nullptr ? sibling->common_ : std::make_shared<Common>(config)),
+      user_(nic.kernel(),
+            sibling != nullptr ? sibling->user_.context()
+                               : nic.open_context(*this, common_->memory.bytes()),
+            config),
+      read_([this] { cpu_.nudge(); }) {
+  common_->cpus.push_back(&cpu);
+}
+
+void SimHfiPort::wake() {
+  for (SimCpu* cpu : common_->cpus) cpu->wake();
+}
+
+// Chosen: a process is never stalled while it holds a lock or queues for one.
+void SimHfiPort::lock(SharedPart part) {
+  cpu_.settle_without_throwing();
+  cpu_.defer_stalls(true);
+  TicketLock& turns = common_->locks[static_cast<std::size_t>(part)];
+  if (const std::uint64_t ticket = turns.taken++; ticket != turns.served) {
+    ++mappings().shared->counters.lock_waits;
+    cpu_.wait_until([&] { return turns.served == ticket; });
+  }
+  cpu_.charge(costs_.context_lock);
+}
+
+void SimHfiPort::unlock(SharedPart part) {
+  cpu_.settle_without_throwing();
+  cpu_.defer_stalls(false);
+  TicketLock& turns = common_->locks[static_cast<std::size_t>(part)];
+  if (++turns.served == turns.taken) return;
+  for (SimCpu* cpu : common_->cpus) cpu->nudge();
+}
 
 std::uint32_t SimHfiPort::user_address(std::uint32_t offset) const {
   ensure(offset < reg::kUserStride, "a process reaches only its own register page");
@@ -76,13 +107,13 @@ void SimHfiPort::reset_send_context() {
   cpu_.charge(costs_.system_call);
   cpu_.settle();
   nic_.enter_kernel(*this);
-  context_.reset_send_context();
+  user_.context().reset_send_context();
 }
 
 TidUpdate SimHfiPort::update_tids(Bytes pages, std::span<std::uint32_t> tidinfo) {
   cpu_.charge(costs_.system_call);
   cpu_.settle();
-  const TidUpdate update = context_.tids().update(pages, tidinfo);
+  const TidUpdate update = user_.update_tids(pages, tidinfo);
   cpu_.charge(costs_.tid_page * (update.length_bytes / kPageBytes));
   return update;
 }
@@ -91,13 +122,13 @@ int SimHfiPort::free_tids(std::span<const std::uint32_t> tidinfo) {
   cpu_.charge(costs_.system_call);
   cpu_.settle_without_throwing();
   nic_.enter_kernel(*this);
-  return context_.tids().free(tidinfo);
+  return user_.free_tids(tidinfo);
 }
 
 int SimHfiPort::submit_sdma(std::span<const ConstBytes> vectors) {
   cpu_.charge(costs_.system_call);
   cpu_.settle();
-  const int error = nic_.kernel().submit_sdma(context_, vectors);
+  const int error = user_.submit_sdma(vectors);
   // The engine starts on the first packets while the kernel cuts the rest.
   if (error == 0) cpu_.charge(costs_.sdma_packet * sdma::Packets::get(vectors[0].data()));
   return error;

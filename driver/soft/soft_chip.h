@@ -35,6 +35,8 @@ class SoftChip final : public Chip, private SendMemory {
   /// Whether a host has had cause to look at its mappings since the last call.
   [[nodiscard]] bool take_wake_up() { return std::exchange(has_wake_up_, false); }
   [[nodiscard]] bool has_wake_up() const { return has_wake_up_; }
+  void wake_hosts() { has_wake_up_ = true; }
+  [[nodiscard]] EventSink& events() const { return events_; }
 
   /// With a RcvHdrOvrN for each context below `contexts`.
   [[nodiscard]] NamedValues counters(std::uint32_t contexts) const;

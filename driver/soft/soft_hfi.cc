@@ -49,13 +49,16 @@ class SoftHfi::Impl {
   Impl(std::uint32_t number, std::uint32_t contexts, const HfiConfig& config,
        DatagramDriver& datagrams, const SoftHooks& hooks)
       : nic(number),
-        most_contexts(config.nodes_per_nic),
+        settings(config),
         driver(datagrams),
         tap(hooks.tap),
         events(hooks.events != nullptr ? *hooks.events : no_events),
         chip(number, config, *hooks.packets, events),
         link(datagrams, *hooks.packets, events, hooks.run_id) {
-    while (ports.size() < contexts) ports.emplace_back(chip, config);
+    while (ports.size() < contexts) {
+      ports.emplace_back(chip, config,
+                         config.shared_context && !ports.empty() ? &ports[0] : nullptr);
+    }
   }
 
   bool pump(Instant now) {
@@ -95,7 +98,7 @@ class SoftHfi::Impl {
   }
 
   std::uint32_t nic;
-  std::uint32_t most_contexts;
+  HfiConfig settings;
   DatagramDriver& driver;
   WireTap* tap;
   NoEvents no_events;
@@ -221,17 +224,20 @@ void SoftHfi::insert(PacketPtr packet, std::uint32_t nic) {
 }
 
 NamedValues SoftHfi::counters() const {
-  return joined({impl_->chip.counters(impl_->most_contexts + 1), impl_->routing.values(),
-                 impl_->link.counters().values(), impl_->driver.counters()});
+  return joined({impl_->chip.counters(contexts_per_nic(impl_->settings)),
+                 sharing_counters(impl_->settings, impl_->ports.at(0).mappings().shared),
+                 impl_->routing.values(), impl_->link.counters().values(),
+                 impl_->driver.counters()});
 }
 
 NamedValues SoftHfi::zero_counters(const HfiConfig& config) {
-  return joined({soft::SoftChip::zero_counters(config.nodes_per_nic + 1),
-                 RoutingCounters{}.values(), soft::LinkCounters{}.values()});
+  return joined({soft::SoftChip::zero_counters(contexts_per_nic(config)),
+                 sharing_counters(config, nullptr), RoutingCounters{}.values(),
+                 soft::LinkCounters{}.values()});
 }
 
 std::vector<std::string> SoftHfi::held(std::uint32_t index) const {
-  return KernelDriver::held(impl_->ports.at(index).context());
+  return impl_->ports.at(index).user().held();
 }
 
 }  // namespace hfisim

@@ -35,7 +35,7 @@ class SoftHfi {
           DatagramDriver& driver, SoftHooks hooks);
   ~SoftHfi();
 
-  /// `index` counts from 0, and its context is `index` + 1.
+  /// `index` counts from 0, and its context is `index` + 1, or subcontext `index` of context 1.
   [[nodiscard]] HfiPort& port(std::uint32_t index);
   /// Before the first pump(), and at both ends. Peers share the port's receive capacity equally,
   /// so add only those that may be needed. Its own number is ignored. Throws DriverError.

@@ -7,10 +7,13 @@
 
 namespace hfisim::soft {
 
-SoftPort::SoftPort(SoftChip& chip, const HfiConfig& config)
+SoftPort::SoftPort(SoftChip& chip, const HfiConfig& config, const SoftPort* sibling)
     : chip_(chip),
-      memory_(mapped_bytes(config)),
-      context_(chip.kernel().open_context(memory_.bytes())) {}
+      user_(chip.kernel(),
+            sibling != nullptr
+                ? sibling->user_.context()
+                : chip.kernel().open_context(memory_.emplace(mapped_bytes(config)).bytes()),
+            config) {}
 
 std::uint32_t SoftPort::user_address(std::uint32_t offset) const {
   ensure(offset < reg::kUserStride, "a process reaches only its own register page");

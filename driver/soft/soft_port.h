@@ -1,7 +1,9 @@
 // An open context on a software HFI. Each call takes effect at once; packets move only in a pump.
 #pragma once
 
-#include "hfisim/driver/api/hfi_port.h"
+#include <optional>
+
+#include "hfisim/driver/kernel/context_user.h"
 #include "hfisim/driver/kernel/zero_pages.h"
 #include "hfisim/driver/soft/soft_chip.h"
 
@@ -9,25 +11,30 @@ namespace hfisim::soft {
 
 class SoftPort final : public HfiPort {
  public:
-  SoftPort(SoftChip& chip, const HfiConfig& config);
+  /// Opens the next context, or with a `sibling` the next subcontext of its context.
+  SoftPort(SoftChip& chip, const HfiConfig& config, const SoftPort* sibling);
 
-  [[nodiscard]] const UserContext& context() const { return context_; }
+  [[nodiscard]] const ContextUser& user() const { return user_; }
 
-  [[nodiscard]] const HfiContextInfo& info() const override { return context_.info(); }
-  [[nodiscard]] const HfiMappings& mappings() const override { return context_.mappings(); }
+  [[nodiscard]] const HfiContextInfo& info() const override { return user_.info(); }
+  [[nodiscard]] const HfiMappings& mappings() const override { return user_.mappings(); }
   [[nodiscard]] std::uint64_t read_register(std::uint32_t offset) override;
   void write_register(std::uint32_t offset, std::uint64_t value) override;
   void write_pio(std::uint32_t block, std::uint64_t control, const Header& header,
                  ConstBytes payload) override;
-  void reset_send_context() override { context_.reset_send_context(); }
+  void reset_send_context() override { user_.context().reset_send_context(); }
   [[nodiscard]] TidUpdate update_tids(Bytes pages, std::span<std::uint32_t> tidinfo) override {
-    return context_.tids().update(pages, tidinfo);
+    return user_.update_tids(pages, tidinfo);
   }
   [[nodiscard]] int free_tids(std::span<const std::uint32_t> tidinfo) override {
-    return context_.tids().free(tidinfo);
+    return user_.free_tids(tidinfo);
   }
   [[nodiscard]] int submit_sdma(std::span<const ConstBytes> vectors) override {
-    return chip_.kernel().submit_sdma(context_, vectors);
+    return user_.submit_sdma(vectors);
+  }
+  void wake_subcontext(std::uint32_t /*subcontext*/) override { chip_.wake_hosts(); }
+  void report(const EventKind& kind, const EventValues& values) override {
+    chip_.events().record(kind, values);
   }
 
  private:
@@ -36,8 +43,8 @@ class SoftPort final : public HfiPort {
   std::uint32_t write_blocks(std::uint32_t offset, ConstBytes blocks, bool start_of_packet);
 
   SoftChip& chip_;
-  ZeroPages memory_;
-  UserContext& context_;
+  std::optional<ZeroPages> memory_;  ///< only a context's first process has it
+  ContextUser user_;
 };
 
 }  // namespace hfisim::soft

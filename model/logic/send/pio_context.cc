@@ -16,13 +16,14 @@ std::uint32_t claimed_blocks(std::uint64_t control) {
 
 }  // namespace
 
-void PioContext::restart(std::uint32_t blocks, std::uint32_t threshold_blocks) {
+void PioContext::restart(std::uint32_t blocks, std::uint32_t threshold_blocks,
+                         pio::BlockCount freed) {
   discard_packets();
   blocks_ = std::min(blocks, pio::kMaxCredits);
   threshold_blocks_ = threshold_blocks;
   halt_cause_ = HaltCause::kNone;
   next_block_ = used_blocks_ = unreported_blocks_ = 0;
-  freed_ = {};
+  freed_ = freed;
 }
 
 HaltCause PioContext::write(std::uint32_t offset, bool start_of_packet, ConstBytes bytes) {

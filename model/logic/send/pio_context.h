@@ -28,7 +28,7 @@ class PioContext {
   PioContext(PacketPool& pool, SendMemory& memory) : pool_(pool), memory_(memory) {}
 
   /// Forgets every packet and any halt. With 0 blocks the context is disabled.
-  void restart(std::uint32_t blocks, std::uint32_t threshold_blocks);
+  void restart(std::uint32_t blocks, std::uint32_t threshold_blocks, pio::BlockCount freed);
   void set_credit_address(BusAddress address) { credit_address_ = address; }
 
   /// Returns the error with which this write halted the context, if it did. A context that is

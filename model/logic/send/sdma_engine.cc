@@ -17,9 +17,9 @@ constexpr std::size_t kMostPacketBytes = 16 * kKiB;
 
 }  // namespace
 
-void SdmaEngine::restart(std::uint32_t descriptors) {
+void SdmaEngine::restart(std::uint32_t descriptors, std::uint32_t start) {
   descriptors_ = descriptors;
-  head_ = tail_ = 0;
+  head_ = tail_ = start < descriptors ? start : 0;
   ++restarts_;
   raw_ = {};
   whole_ = false;

@@ -12,8 +12,9 @@ class SdmaEngine {
  public:
   SdmaEngine(PacketPool& pool, SendMemory& memory) : pool_(pool), memory_(memory) {}
 
-  /// Forgets the packet in hand. With 0 descriptors the engine is disabled.
-  void restart(std::uint32_t descriptors);
+  /// Forgets the packet in hand. With 0 descriptors the engine is disabled. A `start` beyond the
+  /// ring counts as 0.
+  void restart(std::uint32_t descriptors, std::uint32_t start);
   void set_ring_address(BusAddress address) { ring_address_ = address; }
   void set_head_address(BusAddress address) { head_address_ = address; }
   /// An index beyond the ring is ignored.

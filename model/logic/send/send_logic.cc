@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "hfisim/base/layout/send_extensions.h"
 #include "hfisim/model/logic/send/send_checks.h"
 
 namespace hfisim {
@@ -92,7 +93,8 @@ void SendLogic::write_context(std::uint32_t sender, std::uint32_t offset, std::u
       ++counters_.resets;
       events_.record(kReset, {sender, target.lost_packets()});
     }
-    target.restart(ring_entries(value), reg::send_ctrl::CreditThreshold::get(value));
+    target.restart(ring_entries(value), reg::send_ctrl::CreditThreshold::get(value),
+                   pio::BlockCount{reg::send_ctrl::Start::get(value)});
   } else if (offset == reg::kSendReportAddr) {
     target.set_credit_address(reg::Address::get(value));
   } else if (offset == reg::kSendCreditForce) {
@@ -104,7 +106,7 @@ void SendLogic::write_engine(SdmaEngine& target, std::uint32_t offset, std::uint
   if (offset == reg::kSendTail) {
     target.set_tail(reg::send_status::Position::get(value));
   } else if (offset == reg::kSendCtrl) {
-    target.restart(ring_entries(value));
+    target.restart(ring_entries(value), reg::send_ctrl::Start::get(value));
   } else if (offset == reg::kSendReportAddr) {
     target.set_head_address(reg::Address::get(value));
   } else if (offset == reg::kSendRingAddr) {
@@ -170,6 +172,8 @@ Outgoing SendLogic::take(std::uint32_t sender) {
   apply_pbc(raw.pbc, *raw.packet);
   raw.packet->sideband.source_nic = nic_;
   if (!is_engine) raw.packet->sideband.source_context = sender;
+  raw.packet->sideband.source_context |=
+      static_cast<std::uint32_t>(origin::Subcontext::of(pbc::Subcontext::get(raw.pbc)));
   const std::size_t wire_bytes = raw.packet->size() + kIcrcBytes;
   ++counters_.packets;
   counters_.dwords += wire_bytes / kDwordBytes;

@@ -5,6 +5,7 @@
 #include "hfisim/base/layout/crc.h"
 #include "hfisim/base/layout/ethernet.h"
 #include "hfisim/base/layout/header.h"
+#include "hfisim/base/layout/send_extensions.h"
 #include "hfisim/driver/hfi_eager/eager_datagrams.h"
 #include "hfisim/driver/kernel/kernel_driver.h"
 
@@ -20,15 +21,19 @@ PacketPtr frame_around(ConstBytes contents, std::size_t header_bytes, std::size_
   return packet;
 }
 
-/// The protocol's packets are HFI packets. LIDs and user contexts both count from 1.
+/// The protocol's packets are HFI packets. LIDs and user contexts both count from 1,
+/// and the nodes of a shared context are its subcontexts.
 class HfiFraming : public Framing {
  public:
-  explicit HfiFraming(std::uint32_t nodes_per_nic) : nodes_per_nic_(nodes_per_nic) {}
+  explicit HfiFraming(const Scenario& scenario) : scenario_(scenario) {}
 
   [[nodiscard]] Route route(const Packet& packet) const override {
     const Header header = Header::of(packet.bytes());
-    return {packet.sideband.source_nic * nodes_per_nic_ + packet.sideband.source_context - 1,
-            (header.get<lrh::Dlid>() - 1) * nodes_per_nic_ + header.get<bth::Context>() - 1};
+    const std::uint32_t sender = packet.sideband.source_context;
+    return {node_at(packet.sideband.source_nic, origin::Context::get(sender),
+                    origin::Subcontext::get(sender)),
+            node_at(header.get<lrh::Dlid>() - 1, header.get<bth::Context>(),
+                    header.get<bth::Subcontext>())};
   }
   [[nodiscard]] ConstBytes contents(ConstBytes wire) const override { return wire; }
   PacketPtr wrap(Route /*route*/, ConstBytes contents, PacketPool& pool) const override {
@@ -41,13 +46,24 @@ class HfiFraming : public Framing {
 
  protected:
   [[nodiscard]] HfiContextInfo context_of(NodeId node) const {
-    return {.lid = node / nodes_per_nic_ + 1,
-            .context = node % nodes_per_nic_ + 1,
+    const std::uint32_t nic = scenario_.nic_of(node);
+    const std::uint32_t place = node % scenario_.nodes_per_nic();
+    return {.lid = nic + 1,
+            .context = shares(nic) ? 1 : place + 1,
+            .subcontext = shares(nic) ? place : 0,
             .job_key = KernelDriver::kJobKey};
   }
 
  private:
-  std::uint32_t nodes_per_nic_;
+  [[nodiscard]] bool shares(std::uint32_t nic) const {
+    return subcontexts(scenario_.of_nic(nic).hfi) > 1;
+  }
+  [[nodiscard]] NodeId node_at(std::uint32_t nic, std::uint32_t context,
+                               std::uint32_t subcontext) const {
+    return nic * scenario_.nodes_per_nic() + (shares(nic) ? subcontext : context - 1);
+  }
+
+  const Scenario& scenario_;
 };
 
 class EagerFraming final : public HfiFraming {
@@ -105,11 +121,9 @@ class EthernetFraming final : public Framing {
 }  // namespace
 
 std::unique_ptr<Framing> make_framing(const Scenario& scenario) {
-  const std::uint32_t nodes_per_nic = scenario.nodes_per_nic();
-  if (!scenario.has_hfi()) return std::make_unique<EthernetFraming>(nodes_per_nic);
-  if (scenario.protocol().driver == DriverKind::kHfi)
-    return std::make_unique<HfiFraming>(nodes_per_nic);
-  return std::make_unique<EagerFraming>(nodes_per_nic);
+  if (!scenario.has_hfi()) return std::make_unique<EthernetFraming>(scenario.nodes_per_nic());
+  if (scenario.protocol().driver == DriverKind::kHfi) return std::make_unique<HfiFraming>(scenario);
+  return std::make_unique<EagerFraming>(scenario);
 }
 
 }  // namespace hfisim

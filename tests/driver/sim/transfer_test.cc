@@ -161,6 +161,26 @@ TEST_F(Transfer, NoMomentOfASecondHaltStrandsTheContext) {
   EXPECT_THAT(halts, ElementsAre(1, 2));
 }
 
+TEST_F(Transfer, TheCreditCountAndTheDescriptorRingWrapFromWhereTheyAreStarted) {
+  nic.initial_pio_count = 2046;
+  nic.initial_sdma_descriptor = 2047;
+  build();
+  const auto bytes = pattern(3 * 8192);
+  load(0, [&](Process& self) {
+    const std::uint64_t& credits = *self.host.port().mappings().credit_word;
+    EXPECT_EQ(credits, 2046);
+    self.send_pio(self.header_to(2, 8192), ConstBytes{bytes}.first(8192));
+    self.await(self.submit(self.header_to(2, 0), ConstBytes{bytes}.subspan(8192)));
+    EXPECT_EQ(pio::BlocksFreed::get(credits), 127);  // 129 blocks on
+  });
+  load(1, [&](Process& self) {
+    while (self.received.size() < bytes.size()) self.receive();
+    EXPECT_EQ(self.received, bytes);
+  });
+  cluster->run();
+  EXPECT_EQ(finished, 2);
+}
+
 TEST_F(Transfer, RegistersAreReachedFromOutsideWhileTheHostIsStalled) {
   build();
   cluster->set_stalled(1, StallUnit::kHost, true);

@@ -189,6 +189,16 @@ TEST_F(SendSide, EachSendCheckHaltsTheContextAndLosesWhatFollows) {
   EXPECT_EQ(counter("TxHaltLoss"), 30);
 }
 
+TEST_F(SendSide, ASenderStartsWhereItsControlWordSays) {
+  const std::uint32_t engine = reg::send(reg::engine_sender(1), reg::kSendCtrl);
+  for (const std::uint32_t block : {std::uint32_t{kContextBlock}, engine}) {
+    logic.write(block, 0x0007'0000'0008'0001);
+    EXPECT_EQ(logic.read(block + 8), 7);
+  }
+  logic.write(engine, 0x0008'0000'0008'0001);
+  EXPECT_EQ(logic.read(engine + 8), 0);
+}
+
 TEST_F(SendSide, EachBadWriteHaltsTheContextUntilItIsRestarted) {
   const auto packet = blocks_of(user_header(1, 2, 128));
   const ConstBytes bytes = packet;
