@@ -4,9 +4,7 @@
 
 #include "hfisim/host/psm/protocol.h"
 #include "hfisim/host/rudp/protocol.h"
-#if __has_include("hfisim/host/rxd/protocol.h")
 #include "hfisim/host/rxd/protocol.h"
-#endif
 #if __has_include("hfisim/host/rxr/protocol.h")
 #include "hfisim/host/rxr/protocol.h"
 #endif
@@ -20,9 +18,7 @@ std::span<const Registration> protocols() {
   static const std::array registered{
       Registration{&psm::protocol(), NicKind::kHfi},
       Registration{&rudp::protocol(), NicKind::kUsnic},
-#if __has_include("hfisim/host/rxd/protocol.h")
       Registration{&rxd::protocol(), NicKind::kHfi},
-#endif
 #if __has_include("hfisim/host/rxr/protocol.h")
       Registration{&rxr::protocol(), NicKind::kHfi},
 #endif
