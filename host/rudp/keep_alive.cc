@@ -1,10 +1,13 @@
 #include "hfisim/host/rudp/keep_alive.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 namespace hfisim::rudp {
 namespace {
+
+constexpr std::uint32_t kLongestRestTimeouts = 64;
 
 constexpr EventKind kSilent{"rudp_silent", "gives up on node {0} after {1} unanswered keep-alives"};
 
@@ -25,7 +28,8 @@ void KeepAlive::start() {
   if (!context_.watches_idle_peers || timer_.armed()) return;
   unanswered_ = 0;
   heard_ = false;
-  look_again_later();
+  rest_timeouts_ = 1;
+  look_again_after(1);
 }
 
 void KeepAlive::stop() {
@@ -36,8 +40,12 @@ void KeepAlive::stop() {
 void KeepAlive::look() {
   if (!is_needed_()) return stop();
   if (std::exchange(heard_, false)) {
-    unanswered_ = 0;
-  } else if (sending_.idle()) {  // else the send's own retries decide
+    if (std::exchange(unanswered_, 0) > 0) {
+      rest_timeouts_ = std::min(2 * rest_timeouts_, kLongestRestTimeouts);
+    }
+    return look_again_after(rest_timeouts_);
+  }
+  if (sending_.idle()) {  // else the send's own retries decide
     if (unanswered_++ == context_.config.retry_limit) {
       context_.events.record(kSilent, {route_.peer, context_.config.retry_limit});
       return on_give_up_();
@@ -45,11 +53,11 @@ void KeepAlive::look() {
     due_ = true;
     transmitter_.schedule_data(*this);
   }
-  look_again_later();
+  look_again_after(1);
 }
 
-void KeepAlive::look_again_later() {
-  timer_.arm(context_.after(context_.config.max_retransmit_timeout));
+void KeepAlive::look_again_after(std::uint32_t timeouts) {
+  timer_.arm(context_.after(timeouts * context_.config.max_retransmit_timeout));
 }
 
 bool KeepAlive::send_packet() {

@@ -24,7 +24,7 @@ class KeepAlive final : private PacketSource {
   [[nodiscard]] bool has_packet() const override { return due_; }
   [[nodiscard]] bool send_packet() override;
   void look();
-  void look_again_later();
+  void look_again_after(std::uint32_t timeouts);
 
   Context& context_;
   Transmitter& transmitter_;
@@ -35,7 +35,8 @@ class KeepAlive final : private PacketSource {
 
   Timer timer_;
   std::uint32_t unanswered_ = 0;
-  bool heard_ = false;  ///< since the last look
+  std::uint32_t rest_timeouts_ = 1;  ///< how long a peer is left alone once it has been heard
+  bool heard_ = false;               ///< since the last look
   bool due_ = false;
 };
 

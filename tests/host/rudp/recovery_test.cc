@@ -273,6 +273,7 @@ TEST_F(RudpKeepAlive, AReceiveFromAnyPeerFailsIfItsSenderDiesHalfWay) {
 TEST_F(RudpKeepAlive, ALivingPeerIsWaitedForAndThenLeftInPeace) {
   const Operation& late = receive(1, 0, {10});
   run_for(500s);
+  EXPECT_NEAR(static_cast<double>(count(1, "keepalive_send")), 35, 3);  // mostly one in 16 s
   EXPECT_EQ(count(0, "keepalive_recv"), count(1, "keepalive_send"));
   EXPECT_EQ(count(0, "duplicate_packets") + endpoints[1]->inspect().advances(), 0);
   send(0, 1, pattern(10));
