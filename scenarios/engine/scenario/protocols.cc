@@ -8,9 +8,7 @@
 #if __has_include("hfisim/host/rxr/protocol.h")
 #include "hfisim/host/rxr/protocol.h"
 #endif
-#if __has_include("hfisim/host/ch3/protocol.h")
 #include "hfisim/host/ch3/protocol.h"
-#endif
 
 namespace hfisim {
 
@@ -22,9 +20,7 @@ std::span<const Registration> protocols() {
 #if __has_include("hfisim/host/rxr/protocol.h")
       Registration{&rxr::protocol(), NicKind::kHfi},
 #endif
-#if __has_include("hfisim/host/ch3/protocol.h")
       Registration{&ch3::protocol(), NicKind::kHfi},
-#endif
   };
   return registered;
 }
