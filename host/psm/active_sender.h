@@ -1,8 +1,8 @@
 // Active messages on their way out (AM-5, AM-6). Each is copied when it is posted.
 //
 // A reply must never wait, so replies have slots of their own, and a request is refused while they
-// are all in use. With more than twice as many slots for replies as for requests, two endpoints can
-// never both be refusing: each one's request would have been queued after the other's.
+// are all in use. An endpoint whose own request is unacknowledged refuses none: its replies may be
+// queued behind that request, and two such endpoints would refuse each other for ever.
 #pragma once
 
 #include <cstdint>
@@ -49,7 +49,7 @@ class ActiveSender {
   void request(OperationId id, Peer& peer, const ActiveMessage& message, bool wants_reply);
   void reply(Peer& peer, const ActiveMessage& message);
   [[nodiscard]] bool can_reply_to(const Peer& peer) const {
-    return peer.active_replies < reply_slots();
+    return peer.active_replies < reply_slots() || peer.active_requests > 0;
   }
   /// Fails every request to the peer.
   void fail(Peer& peer);

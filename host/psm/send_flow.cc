@@ -9,6 +9,8 @@ namespace {
 
 // ERR-2: without a cap, a window of small packets would wait minutes for its first probe.
 constexpr std::uint32_t kMostTimedPackets = 32;
+// WK-10: with more of a window in flight, its receiver would read the table as behind the shadow.
+constexpr std::uint32_t kMostInFlight = Sequence::kMax / 2;
 
 constexpr EventKind kProbeRepeated{
     "err_chk_repeated",
@@ -55,7 +57,8 @@ SendFlow::SendFlow(SendPath& path, const Route& route, FlowId engine, Psn first,
       engine_(engine),
       first_(first),
       window_(window),
-      credits_(context_.config.flow_credits),
+      most_credits_(std::min(context_.config.flow_credits, window ? kMostInFlight : ~0U)),
+      credits_(most_credits_),
       pause_timer_(context_.timers, [this] { resume(); }),
       ack_timer_(context_.timers, [this] { on_timeout(); }) {}
 
@@ -221,7 +224,7 @@ void SendFlow::acknowledge(std::uint32_t value, bool becn) {
   } else if (becn) {
     rate_.on_becn();
   } else {
-    credits_ = std::min(2 * credits_, context_.config.flow_credits);
+    credits_ = std::min(2 * credits_, most_credits_);
   }
   if (!pending_.empty()) path_.transmitter.submit(*this, engine());
 }
@@ -264,7 +267,7 @@ void SendFlow::resume() {
 
 // GBN-16.
 void SendFlow::open_fully() {
-  credits_ = context_.config.flow_credits;
+  credits_ = most_credits_;
   pause_timer_.cancel();
 }
 

@@ -88,6 +88,7 @@ class SendFlow final : public PacketSource {
   std::uint64_t queued_ = 0;
   std::uint32_t since_ack_request_ = 0;
 
+  const std::uint32_t most_credits_;
   /// cwin: the packets that may be in flight.
   std::uint32_t credits_;
   /// Runs while the flow is congested, and sends nothing (GBN-20).

@@ -247,7 +247,9 @@ TEST(ActiveMessage, IsRefusedWhileNoReplyCouldBeSentAndFloodsBothWaysStillEnd) {
   EXPECT_GE(rig[1].count("refused_packets"), 1U);
   EXPECT_EQ(rig[0].replies[1].size(), 20U);
 
-  Rig both({.host = {.blocks = 2, .active_slots = 6}});
+  Rig both({.per_node = [](std::uint32_t node, RigConfig& own) {
+    own.host.active_slots = node == 0 ? 60 : 3;
+  }});
   both.drop(Opcode::kAmReply, 3);
   for (std::size_t number = 0; number < 200; ++number) {
     both.request(number % 2, 1 - number % 2, Letter::numbered(number, 1, 1), true);

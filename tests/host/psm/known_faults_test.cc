@@ -85,6 +85,18 @@ TEST(KnownFault, AWindowsSequenceWrapsWithoutCarryingIntoItsGeneration) {
   EXPECT_THAT(each<field::RestartPsn>(rig.sent(Opcode::kNak)), ElementsAre(6U << 11 | 4));
 }
 
+TEST(KnownFault, AWindowNeverHasHalfItsSequenceSpaceInFlight) {
+  Rig rig({.host = {.window_bytes = kMiB, .flow_credits = 1024},
+           .per_node = [](std::uint32_t node, RigConfig& own) {
+             if (node == 0) own.nic = {.pio_credits = 16, .sdma = false};
+           }});
+  rig.post({.size = kMiB});
+  rig.run(200us);
+  EXPECT_TRUE(rig.transfers[0].arrived());
+  EXPECT_GT(rig.sent(Opcode::kExpTid).size(), 2048U);
+  EXPECT_THAT(rig.sent(Opcode::kNak), IsEmpty());
+}
+
 // KFP-6
 TEST(KnownFault, WindowsShrinkWithTheMtuOfTheirOwnPeerAlone) {
   Rig rig({.nic = {.mtu_bytes = 8192, .page_runs = {512}},

@@ -41,6 +41,7 @@ void vary(RandomStream& random, HfiConfig& nic, Config& host) {
   host.tidflows = pick(random, {1U, 32U, 32U});
   host.dma_requests = pick(random, {1U, 8U});
   host.held_messages = pick(random, {0U, 1U, 8192U});
+  host.active_slots = pick(random, {3U, 1024U});
   host.coalesce_acks = random.chance(0.7);
   host.interleave_grants = random.chance(0.3);
   host.checksum = random.chance(0.3);
@@ -63,7 +64,6 @@ RigConfig random_config(RandomStream& random) {
   config.host.initial_psn = pick(random, {0U, 0x7FFF'FFF0U});
   config.host.initial_msgseq = pick(random, {0U, 65533U});
   config.host.expected_tid = random.chance(0.8);
-  config.host.active_slots = pick(random, {3U, 1024U});
   // The rest may differ from node to node.
   config.per_node = [seed = random.next(), differ = random.chance(0.5)](std::uint32_t node,
                                                                         RigConfig& own) {
