@@ -25,6 +25,8 @@ hfisim_part(driver/hfi_eager USES hfisim::driver_api)
 hfisim_part(driver/sim USES hfisim::driver_kernel hfisim::driver_usnic hfisim::model_systemc)
 hfisim_part(driver/soft USES hfisim::driver_kernel)
 hfisim_part(driver/memory USES hfisim::driver_api)
+add_subdirectory(driver/preload)
+hfisim_part(driver/hfi1 USES hfisim::driver_api)
 hfisim_part(driver/udp USES hfisim::driver_api)
 if(ibverbs_FOUND)
   hfisim_part(driver/verbs USES hfisim::driver_api PRIVATE PkgConfig::ibverbs)
@@ -40,8 +42,8 @@ hfisim_part(scenarios/wire_check USES hfisim::base)
 hfisim_part(scenarios/engine
   USES hfisim::driver_sim hfisim::driver_memory hfisim::host_common
   PRIVATE hfisim::driver_hfi_eager hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge
-          hfisim::host_psm hfisim::host_rudp hfisim::host_rxd hfisim::host_rxr
-          hfisim::host_ch3 hfisim::scenarios_wire_check)
+          hfisim::host_psm hfisim::host_rudp hfisim::host_rxd hfisim::host_rxr hfisim::host_ch3
+          hfisim::scenarios_wire_check hfisim::driver_hfi1 hfisim::driver_preload)
 if(ibverbs_FOUND)
   target_link_libraries(hfisim_scenarios_engine PRIVATE hfisim::driver_verbs)
   set_source_files_properties(scenarios/engine/bench/device_ports.cc

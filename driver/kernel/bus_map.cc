@@ -20,6 +20,12 @@ BusAddress BusMap::map_read_only(ConstBytes memory, std::uint32_t owner) {
               .owner = owner});
 }
 
+BusAddress BusMap::pin(Bytes pages, std::uint32_t owner) {
+  const BusAddress address = map(pages, owner);
+  regions_.back().is_pinned = true;
+  return address;
+}
+
 BusAddress BusMap::add(Region region) {
   ensure(region.length_bytes != 0, "a mapping is not empty");
   region.address = next_address_;
@@ -38,6 +44,13 @@ void BusMap::unmap(BusAddress address) {
     std::erase_if(regions_, [](const Region& r) { return r.length_bytes == 0 && r.address != 0; });
     unmapped_regions_ = 0;
   }
+}
+
+void BusMap::unmap_all(std::uint32_t owner) {
+  std::erase_if(regions_, [owner](const Region& r) {
+    return r.address != 0 && (r.owner == owner || r.length_bytes == 0);
+  });
+  unmapped_regions_ = 0;
 }
 
 std::size_t BusMap::find(BusAddress address) const {

@@ -18,6 +18,7 @@ class BusMap {
     std::uint8_t* host = nullptr;
     std::uint32_t owner = 0;  ///< a context, or an SDMA engine's sender number
     bool is_writable = false;
+    bool is_pinned = false;  ///< a process's own pages, rather than memory of the kernel's
 
     [[nodiscard]] std::uint8_t* host_at(BusAddress at) const { return host + (at - address); }
   };
@@ -25,8 +26,11 @@ class BusMap {
   /// Each mapping starts on a page boundary, and an unmapped page follows it.
   [[nodiscard]] BusAddress map(Bytes memory, std::uint32_t owner);
   [[nodiscard]] BusAddress map_read_only(ConstBytes memory, std::uint32_t owner);
+  /// As map(), for the pages of an expected receive.
+  [[nodiscard]] BusAddress pin(Bytes pages, std::uint32_t owner);
   /// `address` is one that was returned above.
   void unmap(BusAddress address);
+  void unmap_all(std::uint32_t owner);
 
   /// The mapping that holds the whole access, valid until the map next changes. If there is none,
   /// or it forbids the write, this throws CheckFailure("dma").

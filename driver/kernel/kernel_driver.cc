@@ -40,6 +40,20 @@ UserContext& KernelDriver::open_context(Bytes memory) {
   return *contexts_.emplace_back(std::make_unique<UserContext>(chip_, bus_, config_, info, memory));
 }
 
+void KernelDriver::close_context(const UserContext& context) {
+  const std::uint32_t number = context.info().context;
+  chip_.write(reg::kernel(number, reg::kRcvCtxtCtrl), 0);
+  chip_.write(reg::send(number, reg::kSendCtrl), 0);
+  // The read orders the last DMA writes ahead of the caller's freeing of their memory.
+  chip_.read(reg::user(number, reg::kRcvHdrTail));
+}
+
+bool KernelDriver::release_context(const UserContext& context) {
+  if (context.requests_in_flight() != 0) return false;
+  bus_.unmap_all(context.info().context);
+  return true;
+}
+
 int KernelDriver::submit_sdma(UserContext& context, std::span<const ConstBytes> vectors) {
   if (!link_is_up_) return ECOMM;
   if (idle_jobs_.empty())

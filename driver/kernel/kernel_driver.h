@@ -34,6 +34,12 @@ class KernelDriver {
   /// boundary, and outlives the driver.
   UserContext& open_context(Bytes memory);
 
+  /// Stops a context's receiving and its PIO, and returns once the NIC has. Its number is not used
+  /// again. SDMA requests that were accepted still go out.
+  void close_context(const UserContext& context);
+  /// Unmaps a closed context's memory and pinned pages. False while it has SDMA requests left.
+  [[nodiscard]] bool release_context(const UserContext& context);
+
   /// As HfiPort::submit_sdma().
   [[nodiscard]] int submit_sdma(UserContext& context, std::span<const ConstBytes> vectors);
 

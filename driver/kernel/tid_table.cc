@@ -59,7 +59,7 @@ TidUpdate TidTable::update(Bytes pages, std::span<std::uint32_t> tidinfo) {
     toggle(*entry);
     ++in_use_;
     if (*entry >= addresses_.size()) addresses_.resize(*entry + 1);
-    addresses_[*entry] = bus_.map(pages.first(piece_bytes), context_);
+    addresses_[*entry] = bus_.pin(pages.first(piece_bytes), context_);
     chip_.write(reg::rcvarray(first_entry_ + *entry),
                 rcvarray::entry(addresses_[*entry], piece_bytes));
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <tlm>
 
 #include "hfisim/driver/kernel/bus_map.h"
@@ -15,6 +16,9 @@ class HostMemory : public sc_core::sc_module, private tlm::tlm_fw_transport_if<>
     socket.bind(*this);
   }
 
+  /// If set, it makes every write: for memory that another process owns, or reads as it is written.
+  std::function<void(const BusMap::Region& region, std::uint8_t* at, ConstBytes bytes)> writer;
+
   /// It never invalidates a pointer, so its initiator must keep none.
   tlm::tlm_target_socket<64> socket{"socket"};
 
@@ -24,19 +28,22 @@ class HostMemory : public sc_core::sc_module, private tlm::tlm_fw_transport_if<>
   }
 
   bool get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi) override {
+    if (writer && payload.is_write()) return false;
     const BusMap::Region& region = region_of(payload);
     dmi.set_dmi_ptr(region.host);
     dmi.set_start_address(region.address);
     dmi.set_end_address(region.address + region.length_bytes - 1);
-    dmi.set_granted_access(region.is_writable ? tlm::tlm_dmi::DMI_ACCESS_READ_WRITE
-                                              : tlm::tlm_dmi::DMI_ACCESS_READ);
+    dmi.set_granted_access(region.is_writable && !writer ? tlm::tlm_dmi::DMI_ACCESS_READ_WRITE
+                                                         : tlm::tlm_dmi::DMI_ACCESS_READ);
     return true;
   }
 
   unsigned transport_dbg(tlm::tlm_generic_payload& payload) override {
-    std::uint8_t* memory = region_of(payload).host_at(payload.get_address());
+    const BusMap::Region& region = region_of(payload);
+    std::uint8_t* memory = region.host_at(payload.get_address());
     const unsigned length = payload.get_data_length();
-    if (payload.is_write()) std::memcpy(memory, payload.get_data_ptr(), length);
+    if (payload.is_write() && writer) writer(region, memory, {payload.get_data_ptr(), length});
+    if (payload.is_write() && !writer) std::memcpy(memory, payload.get_data_ptr(), length);
     if (payload.is_read()) std::memcpy(payload.get_data_ptr(), memory, length);
     return length;
   }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "hfisim/driver/kernel/kernel_driver.h"
@@ -25,15 +26,20 @@ class SimProcess {
 
 class SimNic : public sc_core::sc_module, private Chip {
  public:
+  /// A NIC whose driver is not loaded yet, which drops whatever reaches it.
+  SimNic(const sc_core::sc_module_name& name, std::uint32_t number, const HfiTiming& timing,
+         std::unique_ptr<ReceiveCore> core, PacketPool& packets, EventSink& events);
   SimNic(const sc_core::sc_module_name& name, std::uint32_t number, const HfiConfig& config,
          const HfiTiming& timing, std::unique_ptr<ReceiveCore> core, PacketPool& packets,
          EventSink& events);
 
+  void load_driver(const HfiConfig& config);
   UserContext& open_context(SimProcess& process, Bytes memory);
   /// Call it at the start of a system call that may read a register, with no wait in between.
   void enter_kernel(SimProcess& caller) { caller_ = &caller; }
 
-  [[nodiscard]] KernelDriver& kernel() { return kernel_; }
+  [[nodiscard]] KernelDriver& kernel() { return *kernel_; }
+  [[nodiscard]] HostMemory& memory() { return memory_; }
   [[nodiscard]] HfiModule& hfi() { return hfi_; }
   [[nodiscard]] HostBus& bus() { return bus_; }
 
@@ -41,12 +47,14 @@ class SimNic : public sc_core::sc_module, private Chip {
   void write(std::uint32_t address, std::uint64_t value) override { bus_.write(address, value); }
   std::uint64_t read(std::uint32_t address) override { return caller_->read_chip(address); }
 
+  std::uint32_t number_;
+  EventSink& events_;
   std::unique_ptr<ReceiveCore> core_;
   BusMap map_;
   HostMemory memory_;
   HostBus bus_;
   HfiModule hfi_;
-  KernelDriver kernel_;
+  std::optional<KernelDriver> kernel_;
   std::vector<SimProcess*> processes_;  ///< by context, less one
   SimProcess* caller_ = nullptr;
 };

@@ -13,12 +13,12 @@ StrPath = str | os.PathLike[str]
 # An option that the backend would ignore is refused, since the user believes it to be in force.
 _TAKEN_BY = {
     "rtl": ("rtl",),
-    "trace": _native.BACKENDS,
-    "device": ("verbs",),
+    "trace": ("model", "rtl", "verbs", "udp"),
+    "device": ("verbs", "hfi1"),
     "port": ("verbs",),
     "gid": ("verbs",),
     "port_mtu": ("verbs", "udp"),
-    "node": ("verbs", "udp"),
+    "node": ("verbs", "udp", "hfi1"),
 }
 _RANGES = {"port": (1, 255), "gid": (0, 255), "port_mtu": (256, 65536), "node": (0, 65535)}
 

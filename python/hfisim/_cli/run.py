@@ -18,13 +18,16 @@ from hfisim._run import run_table
 from hfisim._scenario import Scenario, to_table
 
 
-def _json_entry(result: Result) -> dict[str, Any]:
-    entry = dataclasses.asdict(result)
-    del entry["story"]
-    return entry
+def json_document(results: Sequence[Result]) -> dict[str, Any]:
+    """What `--json` prints."""
+    entries = [dataclasses.asdict(result) for result in results]
+    for entry in entries:
+        del entry["story"]
+    return {"format": JSON_FORMAT, "runs": entries}
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes) -> None:
+    """Write a report, with its folder. Raises InputError."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
@@ -61,7 +64,9 @@ def run(
     ],
     backend: Annotated[
         str,
-        typer.Option(metavar="NAME", help="What the host code runs on: model, rtl, verbs, udp."),
+        typer.Option(
+            metavar="NAME", help="What the host code runs on: model, rtl, verbs, udp, hfi1."
+        ),
     ] = "model",
     seed: Annotated[
         int | None,
@@ -75,11 +80,11 @@ def run(
         Path | None, _option("DIR", "Write packets.pcapng here; with rtl, also waves.fst.")
     ] = None,
     rtl: Annotated[Path | None, _option("LIB", "rtl: yours, from `hfisim rtl build`.")] = None,
-    device: Annotated[str | None, _option("NAME", "verbs: the RDMA device.")] = None,
+    device: Annotated[str | None, _option("NAME", "verbs, hfi1: the device.")] = None,
     port: Annotated[int | None, _option("N", "verbs: its port.")] = None,
     gid: Annotated[int | None, _option("INDEX", "verbs: the port's GID.")] = None,
     port_mtu: Annotated[int | None, _option("BYTES", "verbs, udp: use a smaller MTU.")] = None,
-    node: Annotated[int | None, _option("N", "verbs, udp: run only this node here.")] = None,
+    node: Annotated[int | None, _option("N", "verbs, udp, hfi1: run only this node.")] = None,
     rendezvous: Annotated[
         str | None, _option("HOST:PORT", "With --node: where node 0 listens for the others.")
     ] = None,
@@ -104,7 +109,7 @@ def run(
     if junit:
         if junit.suffix.lower() == ".toml":
             raise InputError(f"--junit {junit}: that would overwrite a scenario; name an XML file")
-        _write(junit, b"")  # so that an earlier report never passes for this one
+        write_file(junit, b"")  # so that an earlier report never passes for this one
 
     name_width = max(len(scenario.name) for scenario in scenarios)
     results: list[Result] = []
@@ -122,9 +127,9 @@ def run(
         typer.echo(report.tally(results), err=as_json)
 
     if as_json:
-        print_json({"format": JSON_FORMAT, "runs": [_json_entry(result) for result in results]})
+        print_json(json_document(results))
     if junit:
         from hfisim._junit import junit_xml  # only here, since XML is slow to import
 
-        _write(junit, junit_xml(results))
+        write_file(junit, junit_xml(results))
     raise typer.Exit(_exit_status(results))

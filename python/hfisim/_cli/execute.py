@@ -1,0 +1,110 @@
+"""`hfisim exec`."""
+
+import dataclasses
+import json
+import shlex
+import shutil
+import signal
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from hfisim._backend import Backend
+from hfisim._cli.common import ExitStatus
+from hfisim._cli.run import json_document, write_file
+from hfisim._errors import InputError
+from hfisim._result import Failure, Result
+from hfisim._run import to_result
+from hfisim._toml import read_table
+
+
+def _ending(status: int) -> str:
+    if status > 0:
+        return f"it exited with status {status}"
+    return f"it was ended by signal {-status} ({signal.strsignal(-status)})"
+
+
+def _report(result: Result) -> Iterator[str]:
+    yield from (f"  {line}" for line in result.story)
+    yield from (f"  {name} = {value}" for name, value in result.counters.items() if value)
+    for index, rule in enumerate(result.faults):
+        yield f"  fault[{index}] ({rule.do}) fired {rule.fired} time{'s' * (rule.fired != 1)}"
+    nodes = len({name.partition(".")[0] for name in result.counters})
+    yield (
+        f"hfisim: {result.verdict.upper()}  {nodes} node{'s' * (nodes != 1)}, "
+        f"{result.packets} packets ({result.backend}, seed {result.seed})"
+    )
+    if result.failure:
+        message = result.failure.message.replace("\n", "\n        ")
+        yield f"      {result.failure.check}: {message}"
+
+
+def _judge(result: Result, status: int, was_cut_short: bool) -> tuple[Result, int]:
+    """The result with the command's own ending in it, and hfisim's status."""
+    if status == 0 or was_cut_short:
+        return result, ExitStatus.FAILED if result.verdict == "fail" else status
+    failure = Failure("command", _ending(status))
+    # That a fault has not fired is no news about a command that was interrupted.
+    if result.failure and result.verdict == "fail" and status > 0:
+        failure = Failure(
+            result.failure.check, f"{result.failure.message}\nas for the command, {failure.message}"
+        )
+        status = ExitStatus.FAILED
+    return dataclasses.replace(result, verdict="fail", failure=failure), status
+
+
+def _option(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
+def execute(
+    command: Annotated[
+        list[str], typer.Argument(metavar="-- COMMAND...", help="A program and its arguments.")
+    ],
+    faults: Annotated[
+        Path | None, _option("FILE", "Fault rules, expectations and NIC settings, in TOML.")
+    ] = None,
+    backend: Annotated[str, _option("NAME", "What the NICs are: model or rtl.")] = "model",
+    rtl: Annotated[Path | None, _option("LIB", "rtl: yours, from `hfisim rtl build`.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**64 - 1, metavar="N", help="Replaces the faults file's seed."),
+    ] = None,
+    trace: Annotated[
+        Path | None, _option("DIR", "Write packets.pcapng here; with rtl, also waves.fst.")
+    ] = None,
+    result_file: Annotated[
+        Path | None,
+        typer.Option("--result", metavar="FILE", help="Also write the result as JSON."),
+    ] = None,
+) -> None:
+    """Run unmodified libpsm2, libfabric or MPI programs on the model."""
+    from hfisim import _exec  # only here, since it is slow to import
+
+    chosen = Backend(name=backend, rtl=rtl, trace=trace)
+    if chosen.name not in ("model", "rtl"):
+        raise InputError(f"--backend {chosen.name}: exec offers model and rtl")
+    options = chosen.native_options()
+    if shutil.which(command[0]) is None:
+        raise InputError(f"{command[0]}: no such program, or it may not be run")
+    if result_file:
+        if result_file.suffix.lower() == ".toml":
+            raise InputError(f"--result {result_file}: name a JSON file, not a TOML one")
+        write_file(result_file, b"")  # so that an earlier result never passes for this one
+
+    try:
+        table = (read_table(faults) if faults else {}) | ({} if seed is None else {"seed": seed})
+        status, found = _exec.serve(command, table, options)
+    except InputError as error:
+        if faults is None or str(error).startswith(tuple(str(p) for p in (rtl, trace) if p)):
+            raise
+        raise InputError(f"{faults}: {error}") from None
+    result = to_result(shlex.join(command), table, chosen.name, found)
+    result, status = _judge(result, status, found["was_cut_short"])
+
+    if result_file:
+        write_file(result_file, json.dumps(json_document([result]), indent=2).encode() + b"\n")
+    typer.echo("\n".join(_report(result)), err=True)
+    _exec.keeper.exit_like(status)

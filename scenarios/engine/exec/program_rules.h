@@ -1,0 +1,24 @@
+// What a faults file means when the nodes are other programs, which come and go as they please.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "hfisim/scenarios/engine/scenario/scenario.h"
+
+namespace hfisim::exec {
+
+/// Throws InputError, also for what cannot be done to another program. A rule that names no opcode
+/// is given all but those of connections.
+[[nodiscard]] Scenario read_faults_file(const Table& table, std::uint32_t most_nodes);
+
+/// When a node had the device open, counted as the times of faults are.
+struct Stay {
+  Duration from{0};
+  Duration until = Duration::max();
+};
+
+/// Throws CheckFailure for a rule or an expectation that a missing node would make pass.
+void check_nodes_took_part(const Scenario& scenario, const std::vector<Stay>& nodes);
+
+}  // namespace hfisim::exec
