@@ -10,3 +10,8 @@ add_test(NAME verbs_messages_test
          COMMAND ${PROJECT_SOURCE_DIR}/tests/driver/verbs/example_test.sh
                  $<TARGET_FILE:verbs_messages>)
 set_tests_properties(verbs_messages_test PROPERTIES TIMEOUT 600)
+
+# tests/python/test_exec_hfi1.py runs it.
+add_executable(hfi1_messages hfi1_messages.cc)
+target_compile_options(hfi1_messages PRIVATE ${HFISIM_WARNINGS})
+target_link_libraries(hfi1_messages PRIVATE hfisim::host_psm hfisim::driver_hfi1)

@@ -8,14 +8,18 @@ from hfisim import _native
 from hfisim._backend import Backend
 from hfisim._cli.common import JSON_FORMAT, JsonOption, print_json
 from hfisim._errors import BackendUnavailableError, InputError
+from hfisim._keys import Message
 from hfisim._run import run
+from hfisim._scenario import Scenario
 
 
 def _examine(name: str) -> tuple[bool, str]:
     """A backend works if a transfer really passes on it."""
     try:
         what = _native.describe_backend(Backend(name=name).native_options())
-        failure = run("tid/clean", name).failure
+        transfer = Scenario(traffic=[Message(src=0, dst=1, size="1MiB")])
+        transfer.expect = {"node1.host.tid_windows_recv": {"min": 1}}
+        failure = run(transfer, name).failure
     except (BackendUnavailableError, InputError) as lack:
         return False, str(lack)
     return (False, f"{what}, but a transfer failed: {failure.message}") if failure else (True, what)

@@ -1,5 +1,6 @@
 #include "hfisim/scenarios/engine/bench/device_ports.h"
 
+#include "hfisim/driver/hfi1/hfi1_port.h"
 #include "hfisim/driver/udp/udp_port.h"
 #ifdef HFISIM_HAS_VERBS
 #include "hfisim/driver/verbs/verbs_port.h"
@@ -33,7 +34,6 @@ std::string describe_verbs(const PortChoice& /*choice*/) { throw DriverError(kNo
 }  // namespace
 
 std::unique_ptr<DevicePort> open_device_port(const RunOptions& options) try {
-  if (options.backend == "hfi1") throw DriverError("this version of hfisim has no hfi1 backend");
   if (options.backend == "verbs") return open_verbs(options.port);
   return open_udp_port(
       {.bind_address = options.port.bind_address, .mtu_bytes = options.port.mtu_bytes});
@@ -42,6 +42,7 @@ std::unique_ptr<DevicePort> open_device_port(const RunOptions& options) try {
 }
 
 std::string describe_device_port(const RunOptions& options) try {
+  if (options.backend == "hfi1") return describe_hfi1_port(options.port.device);
   if (options.backend == "verbs") return describe_verbs(options.port);
   (void)open_device_port(options);
   return "UDP sockets on " + options.port.bind_address;

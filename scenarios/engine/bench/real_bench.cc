@@ -10,6 +10,7 @@
 
 #include "hfisim/scenarios/engine/bench/device_ports.h"
 #include "hfisim/scenarios/engine/bench/real_nodes.h"
+#include "hfisim/scenarios/engine/devices/pumped_nic.h"
 #include "hfisim/scenarios/engine/input/hex.h"
 
 namespace hfisim {
@@ -38,6 +39,9 @@ class RealBench {
         run_(nodes_.run()) {}
 
   [[nodiscard]] NamedValues counters() const { return run_.counters(); }
+  [[nodiscard]] std::optional<std::string> shortcoming() const {
+    return nodes_.nics().shortcoming();
+  }
 
   Result execute() {
     try {
@@ -73,7 +77,7 @@ class RealBench {
 
   void exchange_addresses() {
     List own_ports;
-    for (const DatagramAddress& address : nodes_.port_addresses())
+    for (const DatagramAddress& address : nodes_.nics().addresses())
       own_ports.push_back({to_hex(address)});
     std::vector<DatagramAddress> ports;
     for (const Value& hex : exchange_lists(std::move(own_ports))) {
@@ -90,7 +94,7 @@ class RealBench {
           {{part<NodeId>(item, 0), part<NodeId>(item, 1)},
            parse_hex(std::get<std::string>(std::get<List>(item.data).at(2).data))});
     }
-    nodes_.devices().connect(ports);
+    nodes_.nics().connect(ports);
     run_.connect(introductions);
     connected_ = true;
   }
@@ -208,6 +212,11 @@ class RealBench {
   bool round_is_open_ = false;
 };
 
+std::optional<std::string> beyond_software(const Scenario& scenario) {
+  if (scenario.has_hfi() || scenario.nodes_per_nic() == 1) return std::nullopt;
+  return "its nodes share a usNIC, which only a simulation has";
+}
+
 std::optional<std::string> reason_to_skip(const Scenario& scenario, const NamedValues& counters) {
   if (scenario.tunes_simulation) return "it sets [timing] or [switch], which only a simulation has";
   const auto without_node = [](std::string_view name) { return name.substr(name.find('.') + 1); };
@@ -225,16 +234,18 @@ std::optional<std::string> reason_to_skip(const Scenario& scenario, const NamedV
 }  // namespace
 
 Result run_in_real_time(const Scenario& scenario, const RunOptions& options) {
-  if (!scenario.has_hfi() && scenario.nodes_per_nic() > 1) {
-    (void)open_device_port(options);  // a missing backend is no skip
-    return skipped(scenario.faults.size(), "its nodes share a usNIC, which only a simulation has");
+  const bool is_hfi1 = options.backend == "hfi1";
+  if (auto reason = is_hfi1 ? beyond_hfi1(scenario) : beyond_software(scenario)) {
+    (void)describe_device_port(options);  // a missing backend is no skip
+    return skipped(scenario.faults.size(), std::move(*reason));
   }
   RealBench bench(scenario, options);
+  if (auto reason = bench.shortcoming()) return skipped(scenario.faults.size(), std::move(*reason));
   if (auto reason = reason_to_skip(scenario, bench.counters())) {
     return skipped(scenario.faults.size(), std::move(*reason));
   }
   Result result = bench.execute();
-  if (scenario.has_hfi()) result.emulated = software_hfi_functions();
+  if (scenario.has_hfi() && !is_hfi1) result.emulated = software_hfi_functions();
   return result;
 }
 

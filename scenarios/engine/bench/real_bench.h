@@ -6,7 +6,7 @@
 
 namespace hfisim {
 
-/// Runs the scenario on software HFIs over real ports, alone or in step with other processes.
+/// Runs the scenario on real ports or adapters, alone or in step with other processes.
 [[nodiscard]] Result run_in_real_time(const Scenario& scenario, const RunOptions& options);
 
 }  // namespace hfisim
