@@ -1,0 +1,190 @@
+#include "hfisim/host/rxr/dispatcher.h"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "hfisim/host/rxr/slot_id.h"
+
+namespace hfisim::rxr {
+namespace {
+
+constexpr EventKind kNoBuffer{
+    "rxr_no_buffer", "refuses a packet from node {0} with RNR, since it has no buffer posted"};
+constexpr EventKind kUnsupported{
+    "rxr_unsupported", "drops a packet of type {1} from node {0}, an unsupported feature"};
+constexpr EventKind kRetired{"rxr_retired",
+                             "drops a packet of type {1} from node {0}, which version 4 retired"};
+constexpr EventKind kUnknown{"rxr_unknown",
+                             "drops a packet of type {1} from node {0}, which has no handler"};
+constexpr EventKind kMalformed{"rxr_malformed",
+                               "drops a malformed packet of type {1} from node {0}"};
+constexpr EventKind kImpostor{
+    "rxr_stray", "drops a packet of type {1} from node {0}, which has another's raw address"};
+
+}  // namespace
+
+srd::Packet* Dispatcher::next_packet(PeerId peer) { return sender_.next_packet(*peers_[peer]); }
+
+void Dispatcher::on_delivered(PeerId peer, const srd::Packet& packet) {
+  peers_[peer]->outbox.on_delivered(packet);
+  sender_.on_delivered(*peers_[peer], packet);
+}
+
+void Dispatcher::on_refused(PeerId peer, srd::Packet& packet) {
+  peers_[peer]->outbox.on_refused(packet);
+}
+
+bool Dispatcher::on_packet(PeerId peer, ConstBytes packet, std::uint32_t cookie) {
+  Peer& source = *peers_[peer];
+  if (!take_buffer(source)) return false;
+  std::optional<Parsed> parsed = check(source, packet);
+  if (!parsed) return true;
+  if (parsed->header.type == Type::kEagerRtw) parsed->header.tx_id = cookie;
+  if (is_request(parsed->header.type)) return on_request(source, *parsed, packet);
+  if (!on_answer(source, *parsed)) ++context_.counters.stale_ids;
+  return true;
+}
+
+// RXR-3 and RXR-14.
+bool Dispatcher::take_buffer(const Peer& peer) {
+  std::uint32_t& posted = peer.is_local ? memory_buffers_ : device_buffers_;
+  if (posted == 0) {
+    ++context_.counters.no_buffer_refusals;
+    context_.shared.events.record(kNoBuffer, {peer.id});
+    return false;
+  }
+  --posted;
+  if (peer.is_local) ++context_.counters.shared_memory_packets;
+  return true;
+}
+
+// Where upstream raises EIO or aborts, this drops, counts and reports (RXR-W5).
+std::optional<Parsed> Dispatcher::check(Peer& peer, ConstBytes packet) {
+  Counters& counters = context_.counters;
+  const std::uint8_t code = packet.empty() ? 0 : packet[0];
+  const auto drop = [&](std::uint64_t& counter, const EventKind& event) {
+    ++counter;
+    context_.shared.events.record(event, {peer.id, code});
+    return std::nullopt;
+  };
+  const Type type{code};
+  if (type > Type::kReadRtr) return drop(counters.unsupported_packets, kUnsupported);  // RXR-10
+  if (packet.size() < kBaseHeaderBytes) return drop(counters.malformed_packets, kMalformed);
+
+  const Layout* const layout = find_layout(type);
+  if (layout == nullptr || layout->fields.empty()) {  // RXR-15
+    greet(peer);
+    return type == Type::kRts || type == Type::kConnack ? drop(counters.retired_packets, kRetired)
+                                                        : drop(counters.unknown_packets, kUnknown);
+  }
+  std::optional<Parsed> parsed = parse(*layout, packet);
+  if (!parsed || packet[1] < kVersion) return drop(counters.malformed_packets, kMalformed);
+  // RXR-11. The reliable layer has followed any restart, so this must be the endpoint that it
+  // knows.
+  if (const std::optional<RawAddress>& raw = parsed->header.raw_address) {
+    if (*raw != peer.address.raw) return drop(counters.stray_packets, kImpostor);
+    ++counters.raw_addresses;
+  }
+  greet(peer);
+  return parsed;
+}
+
+// RXR-13, RXR-18 and RXR-19.
+void Dispatcher::greet(Peer& peer) {
+  if (std::exchange(peer.handshake_sent, true)) return;
+  ++context_.counters.handshake_send;
+  peer.outbox.post({.type = Type::kHandshake,
+                    .maxproto = kVersion,
+                    .features = context_.config.device_reads ? kRdmaReadFeature : 0});
+}
+
+// RXR-16.
+bool Dispatcher::on_request(Peer& peer, const Parsed& request, ConstBytes packet) {
+  if (transfers_.table().in_use() + sender_.responses() >= kMostSlots) {
+    ++context_.counters.store_full_refusals;
+    return false;
+  }
+  const Header& header = request.header;
+  if ((header.flags & flag::kRma) == 0) return receiver_.on_request(peer, request, packet);
+  if (header.type == Type::kShortRtr || header.type == Type::kLongRtr) {
+    target_.on_read(peer, header);
+  } else {
+    target_.on_write(peer, request);
+  }
+  return true;
+}
+
+bool Dispatcher::on_answer(Peer& peer, const Parsed& answer) {
+  switch (answer.header.type) {
+    case Type::kHandshake:
+      ++context_.counters.handshake_recv;
+      peer.features = answer.header.features;
+      return true;
+    case Type::kCts:
+      return sender_.on_cts(peer, answer.header);
+    case Type::kEor:
+      return sender_.on_eor(peer, answer.header);
+    case Type::kAtomRsp:
+      return sender_.on_atomic_response(peer, answer);
+    default:
+      return transfers_.on_data(peer, answer);
+  }
+}
+
+void Dispatcher::on_read_data(PeerId peer, std::uint32_t cookie, std::uint64_t offset,
+                              ConstBytes data) {
+  if (!transfers_.on_read_data(*peers_[peer], cookie, offset, data)) ++context_.counters.stale_ids;
+}
+
+void Dispatcher::on_receipt(PeerId peer, std::uint32_t cookie, srd::Outcome outcome) {
+  const bool was_awaited = outcome == srd::Outcome::kReadDenied
+                               ? transfers_.on_read_denied(*peers_[peer], cookie)
+                               : sender_.on_receipt(*peers_[peer], cookie, outcome);
+  if (!was_awaited) ++context_.counters.stale_ids;
+}
+
+// KF-O11.
+void Dispatcher::on_restart(PeerId peer) {
+  Peer& fresh = *peers_[peer];
+  fresh.address.raw.connid = fresh.channel->connids().peer;
+  fresh.start_afresh(context_.config);
+  abandon(fresh, true);
+}
+
+void Dispatcher::on_unreachable(PeerId peer) {
+  Peer& dead = *peers_[peer];
+  dead.is_open = false;
+  abandon(dead, false);
+  receiver_.fail_receives(dead);
+}
+
+void Dispatcher::abandon(Peer& peer, bool has_successor) {
+  peer.outbox.clear();
+  sender_.abandon(peer, has_successor);
+  transfers_.abandon(peer, has_successor);
+  receiver_.abandon(peer);
+}
+
+std::vector<std::string> Dispatcher::held() const {
+  std::uint64_t send_credits = 0;
+  for (const auto& peer : peers_) {
+    if (peer) send_credits += context_.config.send_credits - peer->send_credits;
+  }
+  const std::initializer_list<std::pair<std::uint64_t, const char*>> counts{
+      {sender_.sends(), "send"},
+      {sender_.responses(), "read slot"},
+      {receiver_.posted(), "receive"},
+      {transfers_.table().in_use(), "incoming transfer"},
+      {receiver_.stored_bytes(), "stored byte"},
+      {context_.shared.packets.in_use(), "packet"},
+      {send_credits, "send credit"},
+      {transfers_.granted_credits(), "receive credit"}};
+  std::vector<std::string> lines;
+  for (const auto& [count, noun] : counts) {
+    if (count > 0) lines.push_back(fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"));
+  }
+  return lines;
+}
+
+}  // namespace hfisim::rxr
