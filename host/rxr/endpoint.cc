@@ -71,16 +71,14 @@ void list_awaited(const Peer& peer, std::vector<std::string>& lines) {
   if (const Inbound* const transfer = peer.transfers.front()) {
     add(fmt::format("{} more bytes", transfer->length_bytes - transfer->received_bytes));
   }
-  for (const Inbound& message : peer.unmatched) {
-    if (message.is_held) return add(fmt::format("message id {}", peer.expected_msg_id));
-  }
+  if (peer.held_requests > 0) add(fmt::format("message id {}", peer.expected_msg_id));
   if (!peer.receives.empty()) add("a message");
 }
 
 bool is_drained(const Peer& peer) {
-  // An open transfer owes the peer a CTS or a receipt.
+  // An open transfer owes the peer a CTS or a receipt, and a held request its handling.
   return peer.channel->drained() && peer.outbox.empty() && peer.responses.empty() &&
-         peer.transfers.empty();
+         peer.transfers.empty() && peer.held_requests == 0;
 }
 
 class RxrEndpoint final : public Endpoint,

@@ -73,6 +73,7 @@ struct Peer {
   std::uint32_t expected_msg_id = 0;
   /// Held requests, and medium messages that lack a segment.
   std::pmr::unordered_map<std::uint32_t, Inbound*> by_msg_id;
+  std::size_t held_requests = 0;
   LinkedList<Inbound> unmatched;
   LinkedList<PostedReceive> receives;  ///< those that name it
 

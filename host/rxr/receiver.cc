@@ -147,6 +147,8 @@ bool Receiver::hold(Peer& peer, const Parsed& request, ConstBytes packet, bool o
   if (overflows && !has_room(request.data)) return refuse(peer);
   Inbound& early = open(peer, request);
   early.is_held = true;
+  ++peer.held_requests;
+  if (context_.watches_idle_peers) early.watch.start(*peer.channel);
   peer.by_msg_id[early.msg_id] = &early;
   store(early, request.header.offset, is_atomic(early.type) ? packet : request.data);
   ++context_.counters.held_messages;
@@ -183,6 +185,8 @@ void Receiver::release_held(Peer& peer) {
     if (next == peer.by_msg_id.end() || !next->second->is_held) return;
     Inbound& request = *next->second;
     request.is_held = false;
+    --peer.held_requests;
+    request.watch.stop();
     if (!is_medium(request.type) || request.is_whole()) peer.by_msg_id.erase(next);
     if (is_atomic(request.type)) {
       target_.on_atomic(peer, *parse(*find_layout(request.type), request.pieces[0].bytes()));
@@ -262,6 +266,7 @@ void Receiver::drop_stored(Inbound& message) {
 
 void Receiver::abandon(Peer& peer) {
   peer.by_msg_id.clear();
+  peer.held_requests = 0;
   for (Inbound& message : peer.unmatched) {
     if (!message.is_held && message.is_whole() && !is_long_read(message.type)) continue;
     drop_stored(message);

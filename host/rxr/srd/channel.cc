@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "hfisim/base/random.h"
 #include "hfisim/host/rxr/srd/port.h"
 
 namespace hfisim::rxr::srd {
@@ -202,8 +203,9 @@ void Channel::probe() {
 
 void Channel::on_send_timeout(std::uint32_t in_a_row) {
   if (in_a_row > shared_.config.retry_limit) return give_up();
-  // Every other round has more packets, so a periodic loss cannot take the same one each time.
-  if (in_a_row % 2 == 0) probe();
+  // Rounds differ in length with no pattern, so a periodic loss cannot take the same packet in
+  // each.
+  if (in_a_row > 1 && mix_bits(in_a_row) % 2 == 0) probe();
   wake();
 }
 
