@@ -1,0 +1,98 @@
+"""RxR's own settings and restarts, under the engine's checkers."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import hfisim as hs
+
+STORM = [
+    hs.Drop(probability=0.1),
+    hs.Duplicate(probability=0.1, by="400ms"),
+    hs.Delay(probability=0.1, by="30us"),
+    hs.Truncate(probability=0.02, to=4),
+]
+SETTINGS = {
+    "usual": {},
+    "device reads": {"device_reads": True, "min_read_message": 0, "min_read_write": 0},
+    "scarce": {
+        "receive_buffers": 2,
+        "min_credits": 1,
+        "receive_credits": 2,
+        "unexpected_limit": 0,
+        "reorder_window": 1,
+        "first_message_id": 2**32 - 3,
+    },
+}
+
+
+def mixture(src, dst, at="0us", recv_at="0us"):
+    route = {"src": src, "dst": dst, "count": 3, "at": at}
+    return [
+        *(hs.Message(**route, size=size, recv_at=recv_at) for size in (9, 30000, 90000)),
+        hs.Write(**route, size=20),
+        hs.Write(**route, size=40000, segments=3),
+        hs.Read(**route, size=40000, segments=9),
+        hs.Atomic(**route, size=16, fetch=True),
+    ]
+
+
+def passes(scenario, seeds=3):
+    for seed in range(seeds):
+        result = hs.run(scenario, seed=seed)
+        assert result.passed, (seed, result.failure)
+    return result.counters
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize(
+    "nic",
+    [hs.Nic(kind="hfi"), hs.Nic(kind="usnic"), hs.Nic(kind="hfi", nodes_per_nic=2)],
+    ids=["hfi", "usnic", "shared memory"],
+)
+def test_all_operations_share_a_stormy_link(nic, settings):
+    traffic = mixture(0, 1, recv_at="20ms") + mixture(1, 0) + mixture(2, 1)
+    host = hs.Host(**SETTINGS[settings])
+    counters = passes(
+        hs.Scenario(protocol="rxr", nic=nic, host=host, traffic=traffic, faults=STORM)
+    )
+    assert (counters["node1.host.store_full_refusals"] > 0) == (settings == "scarce")
+    assert (counters["node1.host.shared_memory_packets"] > 0) == (nic.nodes_per_nic == 2)
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("restarted", [[0], [1], [0, 1], [1, 1]], ids=str)
+def test_either_end_may_restart_in_a_storm(restarted, settings):
+    traffic = mixture(0, 1) + mixture(1, 0) + mixture(0, 1, at="60s", recv_at="60s")
+    restarts = [hs.Restart(node=node, at=f"{20 + n}s") for n, node in enumerate(restarted)]
+    host = hs.Host(**SETTINGS[settings])
+    counters = passes(
+        hs.Scenario(protocol="rxr", host=host, traffic=traffic, faults=STORM + restarts)
+    )
+    assert counters[f"node{1 - restarted[0]}.host.peer_restarts"] == 1
+
+
+def test_a_receiver_that_restarts_as_soon_as_it_can_gets_no_message_twice():
+    traffic = [
+        hs.Message(src=0, dst=1, size=8),
+        hs.Message(src=0, dst=1, size=8, at="9s", recv_at="9s"),
+    ]
+    faults = [hs.Drop(src=1, opcode="SRD_ACK", until="100ms"), hs.Restart(node=1, at="1us")]
+    counters = passes(hs.Scenario(protocol="rxr", traffic=traffic, faults=faults))
+    assert counters["node0.host.reissued_operations"] == 1
+
+
+def test_an_incast_keeps_within_what_the_receiver_can_hold():
+    traffic = [hs.Message(src=src, dst=0, size="60KiB", count=40) for src in range(1, 9)]
+    counters = passes(hs.Scenario(protocol="rxr", traffic=traffic), seeds=1)
+    resends = sum(counters[f"node{src}.host.send_rexmit"] for src in range(1, 9))
+    assert resends <= 8 * 8, "only the first windows may overrun it"
+
+
+def test_the_specification_lists_exactly_the_counters():
+    counters = passes(hs.Scenario(protocol="rxr", traffic=mixture(0, 1)), seeds=1)
+    table = (Path(__file__).parents[2] / "docs/spec/rxr.md").read_text().split("## Counters")[1]
+    listed = set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE))))
+    prefix = "node0.host."
+    assert listed == {name.removeprefix(prefix) for name in counters if name.startswith(prefix)}
