@@ -2,13 +2,11 @@
 
 #include <array>
 
+#include "hfisim/host/ch3/protocol.h"
 #include "hfisim/host/psm/protocol.h"
 #include "hfisim/host/rudp/protocol.h"
 #include "hfisim/host/rxd/protocol.h"
-#if __has_include("hfisim/host/rxr/protocol.h")
 #include "hfisim/host/rxr/protocol.h"
-#endif
-#include "hfisim/host/ch3/protocol.h"
 
 namespace hfisim {
 
@@ -17,9 +15,7 @@ std::span<const Registration> protocols() {
       Registration{&psm::protocol(), NicKind::kHfi},
       Registration{&rudp::protocol(), NicKind::kUsnic},
       Registration{&rxd::protocol(), NicKind::kHfi},
-#if __has_include("hfisim/host/rxr/protocol.h")
       Registration{&rxr::protocol(), NicKind::kHfi},
-#endif
       Registration{&ch3::protocol(), NicKind::kHfi},
   };
   return registered;
