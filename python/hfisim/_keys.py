@@ -34,9 +34,11 @@ class Nic:
     kind: str | None = None
     """The device. Default: usnic for rudp, else hfi."""
     nodes_per_nic: int | None = None
-    """hfi: Consecutive nodes that share a NIC and its counters, each with a context of its own.
-    Default: `1`. usnic: Consecutive nodes that share a NIC and its counters, each with a queue
-    pair and a UDP port of its own. Default: `1`."""
+    """hfi: Consecutive nodes that share a NIC and its counters. Each has a context of its own,
+    unless shared_context is set. Default: `1`. usnic: Consecutive nodes that share a NIC and
+    its counters, each with a queue pair and a UDP port of its own. Default: `1`."""
+    shared_context: bool | None = None
+    """hfi: Makes the nodes of a NIC, at most 8, subcontexts of one context. Default: `false`."""
     mtu: int | str | None = None
     """hfi: The largest payload of a packet. Default: `"10KiB"`. usnic: The Ethernet MTU. A datagram
     carries 42 bytes less. Default: `1500`."""
@@ -60,10 +62,16 @@ class Nic:
     list repeats from the start of each registration. Default: `[16]`."""
     pio_credits: int | None = None
     """hfi: Blocks of 64 bytes in a context's PIO ring. Default: `320`."""
+    initial_pio_count: int | None = None
+    """hfi: Where the counts of PIO blocks written and freed start. They wrap at 2048. Default:
+    `0`."""
     sdma: bool | None = None
     """hfi: Offers SDMA. Without it every packet goes by PIO. Default: `true`."""
     sdma_ring_entries: int | None = None
     """hfi: Slots in a context's SDMA completion ring. Default: `128`."""
+    initial_sdma_descriptor: int | None = None
+    """hfi: Where each SDMA engine's head and tail start in its ring. They wrap at 2048. Default:
+    `0`."""
     extended_psn: bool | None = None
     """hfi: Gives the PSN 31 bits rather than 24. Default: `true`."""
     header_suppression: bool | None = None
@@ -95,12 +103,14 @@ class Host:
     """psm: The first PSN of both go-back-N flows, both ways, cut to 24 bits without `extended_psn`.
     Default: `0`."""
     window: int | str | None = None
-    """psm: The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`. rudp:
-    Packets that a connection may have unacknowledged. Default: `256`."""
+    """psm: The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`. rudp,
+    ch3: Packets that a connection may have unacknowledged. Default: `256`."""
     retry_limit: int | None = None
     """psm: Unanswered probes of one flow in a row, after which the peer is unreachable. Default:
-    `100`. rudp: Retries in a row that draw no ACK, after which the peer is unreachable. A peer
-    that merely has no receive posted still answers. Default: `300`."""
+    `100`. rudp, ch3: Retries in a row that draw no ACK, after which the peer is unreachable. A
+    peer that merely has no receive posted still answers. Default: `300`. rxd: Retries of one
+    transfer in a row that get no further, after which the peer is unreachable. Those that it
+    answers with "not yet" do not count. Default: `300`."""
     expected_tid: bool | None = None
     """psm: Receive long messages by expected TID. If false, they come as LONG_DATA. Default:
     `true`."""
@@ -120,7 +130,8 @@ class Host:
     """psm: The same for a blocking send that needs no rendezvous. Default: `34000`."""
     eager_limit: int | str | None = None
     """psm: The longest message of several packets that is sent without a rendezvous, and the
-    longest rendezvous that is received without TIDs. Default: `64000`."""
+    longest rendezvous that is received without TIDs. Default: `64000`. ch3: The longest
+    standard or synchronous message that goes without a rendezvous. Default: `131040`."""
     header_interval: int | None = None
     """psm: Of a window that goes by PIO, every Nth packet shows its header and asks for an ACK. It
     is cut to a quarter of `flow_credits`. Default: 16, or the packets in a window if fewer."""
@@ -189,11 +200,51 @@ class Host:
     """psm: The first reuse count (genc) of send descriptors. Cut to 16 bits it is that of tidflow
     0's receive descriptor, and cut to 8 that of tokens. Default: `0`."""
     retransmit_timeout: str | None = None
-    """rudp: The first wait for an ACK. It doubles with each timeout in a row. Default: `"5ms"`."""
+    """rudp, ch3: The first wait for an ACK. It doubles with each timeout in a row. Default:
+    `"5ms"`. rxd: The first wait for an ack. It doubles with each timeout in a row. Default:
+    `"1800us"`."""
     max_retransmit_timeout: str | None = None
-    """rudp: Where the doubling stops. Default: `"250ms"`."""
+    """Where the doubling stops. Default: `"250ms"`."""
     initial_sequence: int | None = None
-    """rudp: The first sequence number of every connection, both ways. Default: `0`."""
+    """rudp, ch3: The first sequence number of every connection, both ways. Default: `0`. rxd: The
+    sequence number of each connect. Messages take those that follow. Default: `0`."""
+    transmit_slots: int | None = None
+    """rxd: Outgoing transfers under way, to all peers. One is kept for read responses. Default:
+    `1024`."""
+    receive_slots: int | None = None
+    """rxd: Incoming transfers under way, from all peers. Unexpected messages leave one free.
+    Default: `1024`."""
+    active_transmits: int | None = None
+    """rxd: Transfers under way to one peer, apart from read responses and messages that it holds as
+    unexpected. Default: `8`."""
+    credits: int | None = None
+    """rxd: Segments that all windows together may grant. The port's receive queue also limits them.
+    Default: `1024`."""
+    max_grant: int | None = None
+    """rxd: Segments in one window. Default: `16`."""
+    unexpected_limit: int | None = None
+    """rxd: Unexpected messages that are kept, tagged and untagged together. One more is refused,
+    and holds up its sender's later transfers. Default: `128`."""
+    nack: bool | None = None
+    """rxd: Holds early packets and asks for the missing segment with a nack, instead of dropping
+    them. Default: `false`."""
+    held_packet_limit: int | None = None
+    """rxd: With `nack`, the early packets that may be held. Default: 512."""
+    zero_window_wait: str | None = None
+    """rxd: The first wait before a sender probes a peer that has no window or no receive for it.
+    Default: `"2ms"`."""
+    short_limit: int | str | None = None
+    """ch3: The longest blocking eager message that goes inside its header. Default: `16`."""
+    ready_limit: int | str | None = None
+    """ch3: The longest ready message that goes without a rendezvous. Default: `4294967295`."""
+    unexpected_budget: int | str | None = None
+    """ch3: Memory for unexpected messages, each at its eager data plus 256 bytes. A message that
+    does not fit ends its connection. Default: `"1GiB"`."""
+    initial_request_reuse: int | None = None
+    """ch3: The reuse count in each request id when it is first given out. Default: `0`."""
+    max_piece: int | str | None = None
+    """ch3: The longest piece of the stream that the channel hands to CH3. The seed decides where it
+    cuts. Default: `"64KiB"`."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -234,6 +285,9 @@ class Timing:
     sdma_packet: str | None = None
     """hfi: CPU time for the kernel to cut one packet from an SDMA request. Assumed. Default:
     `"50ns"`."""
+    context_lock: str | None = None
+    """hfi: CPU time to take and give back a lock of a shared context. Assumed. Default:
+    `"40ns"`."""
     bus_rate: str | None = None
     """hfi: Data rate of the host bus each way, after its own packet overhead. Assumed. Default:
     `"115200Mb/s"`. usnic: Data rate of the host bus each way, after its own packet overhead.
@@ -417,8 +471,9 @@ class WireFault(Fault):
     psn: int | None = None
     """psm: The PSN of a go-back-N data packet."""
     sequence: int | None = None
-    """psm: The sequence of an EXPTID packet in its window. rudp: The seqno of a FIRST or LAST
-    packet."""
+    """psm: The sequence of an EXPTID packet in its window. rudp, ch3: The seqno of a FIRST or LAST
+    packet. rxd: The number of the packet's transfer. The connect has `initial_sequence`, and
+    the first message the next."""
     generation: int | None = None
     """psm: The generation of an EXPTID packet."""
     attempt: int | None = None
@@ -433,6 +488,13 @@ class WireFault(Fault):
     """Fires on every Nth selected packet."""
     probability: float | None = None
     """Fires on each selected packet with this probability."""
+    segment: int | None = None
+    """rxd: The seg_no of a start_data (0) or data packet, or the segment that an ack or nack asks
+    for."""
+    window: int | None = None
+    """rxd: The segments that an ack grants."""
+    start_op: int | None = None
+    """rxd: A start_data's op: 0 msg, 1 tagged, 2 read_req, 3 read_rsp, 4 write."""
 
 
 @dataclass(kw_only=True, slots=True)
