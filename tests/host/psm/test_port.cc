@@ -42,6 +42,7 @@ void TestPort::receive(const Transit& packet) {
     arrival.link.received_bytes += static_cast<std::uint32_t>(packet.payload.size());
   }
   const Delivery delivery = std::get<Delivery>(logic_.receive(arrival));
+  if (on_delivery) on_delivery(arrival, delivery);
   ConstBytes payload = packet.payload;
   for (const PayloadWrite& piece : delivery.payload) {
     dma_write(piece.address, payload.first(piece.length_bytes));
@@ -52,6 +53,10 @@ void TestPort::receive(const Transit& packet) {
   store<std::uint64_t>(word.data(), delivery.entry->rhf);
   dma_write(delivery.entry->rhf_address - kHeaderBytes, delivery.entry->header->bytes);
   dma_write(delivery.entry->rhf_address, word);
+  if (delivery.tail) {
+    store<std::uint64_t>(word.data(), delivery.tail->tail_dwords);
+    dma_write(delivery.tail->address, word);
+  }
   wrote = true;
 }
 

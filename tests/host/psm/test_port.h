@@ -43,6 +43,8 @@ class TestPort final : public HfiPort, private Chip {
   void hold_credits(bool hold);
   [[nodiscard]] std::uint64_t tidflow_entry(std::uint32_t flow) const;
   [[nodiscard]] std::uint32_t tids_in_use() const { return context_.tids().entries_in_use(); }
+  [[nodiscard]] Chip& chip() { return *this; }
+  [[nodiscard]] BusMap& bus() { return bus_; }
 
   bool sdma_stalled = false;
   bool link_down = false;
@@ -50,6 +52,8 @@ class TestPort final : public HfiPort, private Chip {
   bool wrote = false;
   /// Runs once a register read has taken its value: the time that the answer spends on the bus.
   std::function<void()> during_read;
+  /// Sees what the receive logic decides for each packet.
+  std::function<void(const Arrival&, const Delivery&)> on_delivery;
 
   [[nodiscard]] const HfiContextInfo& info() const override { return context_.info(); }
   [[nodiscard]] const HfiMappings& mappings() const override { return context_.mappings(); }
