@@ -60,6 +60,7 @@ class MemoryHub::Port final : public DatagramDriver {
     }
     Slot& slot = to.queue_[to.arrived_ % kQueueSlots];
     slot.sender = this;
+    slot.bytes.reserve(kDatagramBytes);
     slot.bytes.assign(head.begin(), head.end());
     for (const ConstBytes piece : borrowed) {
       slot.bytes.insert(slot.bytes.end(), piece.begin(), piece.end());

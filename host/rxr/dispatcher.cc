@@ -21,6 +21,7 @@ constexpr EventKind kMalformed{"rxr_malformed",
                                "drops a malformed packet of type {1} from node {0}"};
 constexpr EventKind kImpostor{
     "rxr_stray", "drops a packet of type {1} from node {0}, which has another's raw address"};
+constexpr EventKind kReissue{"rxr_reissue", "starts {1} of its operations with node {0} again"};
 
 }  // namespace
 
@@ -149,7 +150,12 @@ void Dispatcher::on_restart(PeerId peer) {
   Peer& fresh = *peers_[peer];
   fresh.address.raw.connid = fresh.channel->connids().peer;
   fresh.start_afresh(context_.config);
+  const std::uint64_t earlier = context_.counters.reissued_operations;
   abandon(fresh, true);
+  if (const std::uint64_t reissued = context_.counters.reissued_operations - earlier;
+      reissued > 0) {
+    context_.shared.events.record(kReissue, {peer, reissued});
+  }
 }
 
 void Dispatcher::on_unreachable(PeerId peer) {

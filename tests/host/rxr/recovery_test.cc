@@ -118,6 +118,7 @@ TEST(Rnr, RetriesAreBoundedAndTheirExhaustionIsReported) {  // RXR-3, RXR-W12
   EXPECT_EQ(rig.counter(0, "rnr_exhausted"), 1U);
   EXPECT_EQ(rig.counter(1, "store_full_refusals"), 7 * 4U);
   EXPECT_THAT(rig.node(0).inspect().held(), IsEmpty());
+  EXPECT_THAT(rig.events, testing::Contains("rxr_rnr_exhausted"));
 }
 
 TEST(Rnr, ALateCopyOfARefusedPacketIsRefusedToo) {
@@ -337,6 +338,10 @@ class Storm {
     post_receives();
   }
 
+  void expect_all_ended() {
+    for (const Operation* operation : started_) ASSERT_TRUE(operation->completion);
+  }
+
   void expect_all_done() {
     for (const Operation* operation : started_) ASSERT_EQ(operation->status(), Status::kOk);
     for (const auto& [got, wanted] : copies_) ASSERT_EQ(*got, *wanted);
@@ -369,7 +374,7 @@ class Storm {
   }
 
   Shape draw_shape() {
-    return {3, one_of({600U, 1024U, 4096U}), one_of({8U, 256U}), false, one_of({1U, 1U, 2U})};
+    return {3, one_of({600U, 1024U, 4096U}), one_of({8U, 256U}), true, one_of({1U, 1U, 2U})};
   }
 
   void post(PeerId src, PeerId dst, std::uint64_t key) {
@@ -440,8 +445,9 @@ void mutate(Payload& bytes, RandomStream& random) {
 }
 
 // A packet that is well formed but false may leave an operation waiting, so only this is asked:
-// that nothing crashes, and that everything ends once the network has gone.
+// that nothing crashes, and that every operation ends once the network has gone.
 TEST(Storm, MutatedPacketsOfEitherLayerCrashAndHangNothing) {
+  std::uint64_t malformed = 0;
   for (std::uint64_t seed = 0; seed < 60 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Storm storm(seed);
@@ -465,7 +471,10 @@ TEST(Storm, MutatedPacketsOfEitherLayerCrashAndHangNothing) {
     storm.rig.run_for(50ms);
     storm.rig.network = [](Sent& /*packet*/) { return kLost; };
     storm.rig.run();
+    storm.expect_all_ended();
+    malformed += storm.rig.counter(2, "malformed_packets");
   }
+  EXPECT_GT(malformed, 100U);
 }
 
 }  // namespace
