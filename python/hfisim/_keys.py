@@ -104,13 +104,15 @@ class Host:
     Default: `0`."""
     window: int | str | None = None
     """psm: The most bytes in one expected-TID grant or one SDMA request. Default: `"128KiB"`. rudp,
-    ch3: Packets that a connection may have unacknowledged. Default: `256`."""
+    ch3: Packets that a connection may have unacknowledged. Default: `256`. rxr: The most
+    packets on the wire to one peer, which may allow fewer. Default: `64`."""
     retry_limit: int | None = None
     """psm: Unanswered probes of one flow in a row, after which the peer is unreachable. Default:
     `100`. rudp, ch3: Retries in a row that draw no ACK, after which the peer is unreachable. A
     peer that merely has no receive posted still answers. Default: `300`. rxd: Retries of one
     transfer in a row that get no further, after which the peer is unreachable. Those that it
-    answers with "not yet" do not count. Default: `300`."""
+    answers with "not yet" do not count. Default: `300`. rxr: Resends or probes in a row that
+    draw no answer, after which the peer is unreachable. Default: `300`."""
     expected_tid: bool | None = None
     """psm: Receive long messages by expected TID. If false, they come as LONG_DATA. Default:
     `true`."""
@@ -202,9 +204,11 @@ class Host:
     retransmit_timeout: str | None = None
     """rudp, ch3: The first wait for an ACK. It doubles with each timeout in a row. Default:
     `"5ms"`. rxd: The first wait for an ack. It doubles with each timeout in a row. Default:
-    `"1800us"`."""
+    `"1800us"`. rxr: The reliable layer's first wait for an ACK. It doubles with each timeout in
+    a row. Default: `"5ms"`."""
     max_retransmit_timeout: str | None = None
-    """Where the doubling stops. Default: `"250ms"`."""
+    """rudp, rxd, ch3: Where the doubling stops. Default: `"250ms"`. rxr: Where the doubling stops,
+    and how often a silent peer is probed. Default: `"250ms"`."""
     initial_sequence: int | None = None
     """rudp, ch3: The first sequence number of every connection, both ways. Default: `0`. rxd: The
     sequence number of each connect. Messages take those that follow. Default: `0`."""
@@ -224,7 +228,8 @@ class Host:
     """rxd: Segments in one window. Default: `16`."""
     unexpected_limit: int | None = None
     """rxd: Unexpected messages that are kept, tagged and untagged together. One more is refused,
-    and holds up its sender's later transfers. Default: `128`."""
+    and holds up its sender's later transfers. Default: `128`. rxr: What unexpected and early
+    packets may fill before more are refused with RNR. Default: `"256MiB"`."""
     nack: bool | None = None
     """rxd: Holds early packets and asks for the missing segment with a nack, instead of dropping
     them. Default: `false`."""
@@ -233,6 +238,37 @@ class Host:
     zero_window_wait: str | None = None
     """rxd: The first wait before a sender probes a peer that has no window or no receive for it.
     Default: `"2ms"`."""
+    max_medium_message: int | str | None = None
+    """rxr: The largest message that is sent at once, without a CTS. Default: `"64KiB"`."""
+    device_reads: bool | None = None
+    """rxr: Offers RDMA read in the HANDSHAKE. It is used once both ends have offered it. Default:
+    `false`."""
+    min_read_message: int | str | None = None
+    """rxr: The smallest long message that its receiver fetches with device reads. Default:
+    `"1MiB"`."""
+    min_read_write: int | str | None = None
+    """rxr: The smallest long write that its target fetches with device reads. Default:
+    `"64KiB"`."""
+    first_message_id: int | None = None
+    """rxr: The first msg_id to each peer. Default: `0`."""
+    reorder_window: int | None = None
+    """rxr: Message ids, from the expected one on, that are always held. Later ones overflow, and
+    are held only within unexpected_limit. Default: `16384`."""
+    receive_buffers: int | None = None
+    """rxr: Packet buffers posted in each progress pass, and the most credits granted in all.
+    Default: `8192`."""
+    receive_credits: int | None = None
+    """rxr: Packets of long transfers that the peers sending at one time share. Default: `128`."""
+    send_credits: int | None = None
+    """rxr: Packets that the long transfers to one peer ask for between them. Default: `64`."""
+    min_credits: int | None = None
+    """rxr: The smallest request and grant, in packets. Default: `32`."""
+    rnr_limit: int | None = None
+    """rxr: Back-offs in a row that get no refused packet through, after which the peer is
+    unreachable. Default: `4000`."""
+    rnr_retry: int | None = None
+    """rxr: How often the reliable layer itself repeats a refused packet before RxR sees RNR.
+    Default: `3`."""
     short_limit: int | str | None = None
     """ch3: The longest blocking eager message that goes inside its header. Default: `16`."""
     ready_limit: int | str | None = None
@@ -473,7 +509,8 @@ class WireFault(Fault):
     sequence: int | None = None
     """psm: The sequence of an EXPTID packet in its window. rudp, ch3: The seqno of a FIRST or LAST
     packet. rxd: The number of the packet's transfer. The connect has `initial_sequence`, and
-    the first message the next."""
+    the first message the next. rxr: The reliable layer's sequence number, from 0 for each
+    peer."""
     generation: int | None = None
     """psm: The generation of an EXPTID packet."""
     attempt: int | None = None
@@ -495,6 +532,10 @@ class WireFault(Fault):
     """rxd: The segments that an ack grants."""
     start_op: int | None = None
     """rxd: A start_data's op: 0 msg, 1 tagged, 2 read_req, 3 read_rsp, 4 write."""
+    msg_id: int | None = None
+    """rxr: The id of a message or an atomic, in its RTM or RTA."""
+    seg_offset: int | None = None
+    """rxr: Where the data of a medium RTM, a DATA or an SRD_READ_DATA lies in its transfer."""
 
 
 @dataclass(kw_only=True, slots=True)

@@ -17,7 +17,7 @@ constexpr std::array<std::string_view, 2> kSections{"nic", "host"};
 /// No protocol negotiates these, so nodes that differed could not talk.
 constexpr std::array<std::string_view, 8> kSameEverywhere{
     "kind",        "nodes_per_nic",  "shared_context",   "extended_psn",
-    "initial_psn", "initial_msgseq", "initial_sequence", "initial_msg_id"};
+    "initial_psn", "initial_msgseq", "initial_sequence", "first_message_id"};
 
 void read_section(const Table& top, const Table& own, std::string_view node, std::string_view name,
                   const Settings& keys) {
