@@ -44,7 +44,7 @@ void refuse_host_fault(const FaultRule& rule, std::size_t index) {
   if (stalls_host || rule.action == Action::kRevoke || rule.action == Action::kRestart) {
     throw InputError(
         fmt::format("fault[{}]: {} acts on a host, and here the hosts are other programs", index,
-                    stalls_host ? "a stall of the host (the default unit)" : name_of(rule.action)));
+                    stalls_host ? "a stall of the host" : name_of(rule.action)));
   }
 }
 

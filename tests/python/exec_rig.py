@@ -1,0 +1,87 @@
+"""What the tests of `hfisim exec` share."""
+
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from conftest import PROGRAM
+
+ROOT = Path(__file__).parents[2]
+PROGRAMS = Path(__file__).parent / "programs"
+PATIENCE_S = 300
+
+
+class Outcome(NamedTuple):
+    status: int
+    stdout: str
+    stderr: str
+    run: dict | None
+
+    def total(self, counter):
+        return sum(n for name, n in self.run["counters"].items() if name.endswith(f".{counter}"))
+
+    def check_passed(self):
+        assert self.status == 0, self.stdout + self.stderr
+        assert self.run["verdict"] == "pass"
+
+
+class Exec:
+    """Runs `hfisim exec` in a scratch folder."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.started = []
+
+    def start(self, *command, faults=None, options=(), env=None, **popen):
+        if faults is not None:
+            (self.folder / "faults.toml").write_text(faults)
+            options = ["--faults", "faults.toml", *options]
+        process = subprocess.Popen(
+            [PROGRAM, "exec", "--result", "result.json", *options, "--", *map(str, command)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **popen,
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, typed=None):
+        stdout, stderr = process.communicate(typed, timeout=PATIENCE_S)
+        assert "Traceback" not in stderr, stderr
+        result = self.folder / "result.json"
+        text = result.read_text() if result.exists() else ""
+        run = json.loads(text)["runs"][0] if text else None
+        return Outcome(process.returncode, stdout, stderr, run)
+
+    def __call__(self, *command, **how):
+        return self.finish(self.start(*command, **how))
+
+
+@pytest.fixture(name="execute")
+def execute_fixture(tmp_path):
+    rig = Exec(tmp_path)
+    yield rig
+    for process in rig.started:
+        process.kill()
+        process.wait()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
