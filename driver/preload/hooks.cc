@@ -85,6 +85,8 @@ std::uint64_t word(const void* pointer) { return reinterpret_cast<std::uintptr_t
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names
+
 // Defines hook_<name> as the symbol <name>. Under its own name it would inherit libc's promises,
 // such as that a pointer is never null.
 #define HFISIM_HOOK(Result, name, parameters)                              \
@@ -143,6 +145,8 @@ std::uint64_t word(const void* pointer) { return reinterpret_cast<std::uintptr_t
     }                                                                                             \
     return std::bit_cast<void*>(syscall(SYS_mmap, address, length, protection, flags, file, at)); \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // NOLINTBEGIN(readability-identifier-naming): libc names them
 HFISIM_OPEN_HOOKS(open, openat, __open_2, fopen)

@@ -71,16 +71,20 @@ def test_bundled_scenarios_with_their_faults_applied_by_exec(execute, name):
     assert runs(done)["hosts.toml"]["verdict"] == "pass"
 
 
-def test_tail_mode_a_reset_and_a_stalled_host(execute):
+def test_tail_mode_and_a_stalled_host(execute):
     hs.Scenario(
         traffic=[hs.Message(src=0, dst=1, size=size, count=20) for size in (100, "200KiB")],
         faults=[hs.Stall(node=1, unit="host", duration="100ms")],
     ).save(execute.folder / "hosts.toml")
-    faults = """
-        nic = {header_queue_mode = "tail", header_entry_size = 64, header_queue_entries = 64}
-        fault = [{do = "reset", node = 0}]
-        expect.node0.nic.TxCtxtHalt = 1
-    """
+    faults = 'nic = {header_queue_mode = "tail", header_entry_size = 64, header_queue_entries = 64}'
+    execute(*RUN, "hosts.toml", faults=faults).check_passed()
+
+
+def test_a_halted_send_context_is_reset(execute):
+    traffic = [hs.Message(src=0, dst=1, size=1000, count=100)]
+    scenario = hs.Scenario(protocol="rudp", nic=hs.Nic(kind="hfi"), traffic=traffic)
+    scenario.save(execute.folder / "hosts.toml")
+    faults = 'fault = [{do = "reset", node = 0}]\nexpect.node0.nic.TxCtxtReset = 1'
     execute(*RUN, "hosts.toml", faults=faults).check_passed()
 
 

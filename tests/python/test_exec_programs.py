@@ -94,11 +94,11 @@ def test_mpi_collectives_with_loss_on_the_rtl(mpi):
 def test_a_lockstep_mismatch_ends_the_programs(pingpong, cli, tmp_path):
     sources = [Path(shutil.copy(source, tmp_path)) for source in bundled_sources()]
     queue = tmp_path / "hfi_header_queue.sv"
-    queue.write_text(queue.read_text().replace("LastRcvSeq = 4'd13", "LastRcvSeq = 4'd14"))
+    queue.write_text(queue.read_text().replace("LastRcvSeq = 4'd13", "LastRcvSeq = 4'd12"))
     assert cli("rtl", "build", *sources, "--top", "hfi_receive", "--out", "bad.so").returncode == 0
     done = pingpong(64, 20, options=["--backend", "rtl", "--rtl", "bad.so"])
     assert (done.status, done.run["failure"]["check"]) == (1, "lockstep")
-    assert "rcv_seq: RTL 14, model 1" in done.stderr
+    assert "rcv_seq: RTL 1, model 13" in done.stderr
 
 
 def test_the_manuals_faults_file_with_a_trace(pingpong, tmp_path):
