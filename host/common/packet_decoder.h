@@ -26,6 +26,8 @@ struct SelectorInfo {
   std::uint64_t max = 0;
   std::string_view meaning;
   bool is_flag = false;  ///< written as true or false
+  /// One packet cannot show it, so MessageTracker::select() gives it instead of the decoder.
+  bool is_tracked = false;
 };
 
 /// Follows a run's packets, in the order sent, to tell which tagged message each one serves.
@@ -39,6 +41,10 @@ class MessageTracker {
   /// Nothing for a packet that serves no one message. Its memory does not grow with a run's length.
   virtual std::optional<Message> follow(std::uint32_t src, std::uint32_t dst,
                                         ConstBytes packet) = 0;
+  /// A tracked selector of the packet that was last followed, or nothing if it lacks that.
+  [[nodiscard]] virtual std::optional<std::uint64_t> select(std::size_t /*selector*/) const {
+    return std::nullopt;
+  }
 };
 
 class PacketDecoder {

@@ -5,7 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "hfisim/host/psm/wire.h"
+#include "hfisim/host/psm/header_fields.h"
+#include "hfisim/host/psm/tracker.h"
 
 namespace hfisim::psm {
 namespace {
@@ -33,7 +34,7 @@ constexpr auto kOpcodes = std::to_array<OpcodeInfo>({
     {"AM_REPLY"},
 });
 
-enum SelectorIndex : std::size_t { kFlow, kPsn, kSequence, kGeneration };
+enum SelectorIndex : std::size_t { kFlow, kPsn, kSequence, kGeneration, kAckRequest };
 constexpr auto kSelectors = std::to_array<SelectorInfo>({
     {"flow", bth::Flow::Bits::kMax,
      "The tidflow of an EXPTID packet. Otherwise 0 for the PIO flow, 1 for the DMA flow, and 2 for "
@@ -41,6 +42,15 @@ constexpr auto kSelectors = std::to_array<SelectorInfo>({
     {"psn", bth::Psn::Bits::kMax, "The PSN of a go-back-N data packet."},
     {"sequence", bth::Sequence::Bits::kMax, "The sequence of an EXPTID packet in its window."},
     {"generation", bth::Generation::Bits::kMax, "The generation of an EXPTID packet."},
+    {.name = "ack_req",
+     .max = 1,
+     .meaning = "Whether a data packet or a probe asks for an ACK.",
+     .is_flag = true},
+    {.name = "last_in_window",
+     .max = 1,
+     .meaning = "Whether an EXPTID packet carries the end of its window.",
+     .is_flag = true,
+     .is_tracked = true},
 });
 
 template <class F>
@@ -54,91 +64,11 @@ Opcode opcode_in(ConstBytes packet) {
   return static_cast<Opcode>(read<bth::Opcode>(packet).value_or(0));
 }
 
-struct NamedField {
-  const char* name;
-  std::uint32_t (*get)(const std::uint8_t*);
-};
-
-template <std::size_t Offset>
-std::uint32_t byte_at(const std::uint8_t* header) {
-  return header[Offset];
+/// On the others the bit is junk (HDR-7).
+bool can_request_ack(Opcode opcode) {
+  return is_sequenced(opcode) || opcode == Opcode::kExpTid || opcode == Opcode::kErrChk ||
+         opcode == Opcode::kErrChkGen;
 }
-
-std::uint32_t payload_bytes(const std::uint8_t* header) {
-  return lrh::payload_bytes(lrh::PktLen::get(header));
-}
-
-constexpr auto kCommonFields = std::to_array<NamedField>({
-    {"sc", lrh::Sc::get},
-    {"sl", lrh::Sl::get},
-    {"dlid", lrh::Dlid::get},
-    {"pkt_len_dw", lrh::PktLen::get},
-    {"payload_bytes", payload_bytes},
-    {"slid", lrh::Slid::get},
-    {"opcode", bth::Opcode::get},
-    {"pkey", bth::PKey::get},
-    {"fecn", bth::Fecn::get},
-    {"becn", bth::Becn::get},
-    {"qp_prefix", bth::QpPrefix::get},
-    {"flow_id", bth::Flow::get},
-    {"subcontext", bth::Subcontext::get},
-    {"context", bth::Context::get},
-    {"ack_req", bth::AckRequest::get},
-});
-constexpr auto kEagerKdeth = std::to_array<NamedField>({
-    {"psn", bth::Psn::get},
-    {"kver", kdeth::KVer::get},
-    {"intr", kdeth::Intr::get},
-});
-constexpr auto kTaggedKdeth = std::to_array<NamedField>({
-    {"tinylen", field::TinyLength::get},
-    {"msgseq", field::MsgSeq::get},
-});
-constexpr auto kExpectedKdeth = std::to_array<NamedField>({
-    {"gen", bth::Generation::get},
-    {"seq", bth::Sequence::get},
-    {"kver", kdeth::KVer::get},
-    {"sh", kdeth::Sh::get},
-    {"intr", kdeth::Intr::get},
-    {"tidctrl", kdeth::TidCtrl::get},
-    {"tid", kdeth::Tid::get},
-    {"om", kdeth::Om::get},
-    {"offset", kdeth::Offset::get},
-});
-constexpr auto kSenderFields = std::to_array<NamedField>({
-    {"job_key", kdeth::JobKey::get},
-    {"flags", field::Flags::get},
-    {"connidx", field::ConnIdx::get},
-});
-constexpr auto kTaggedWords = std::to_array<NamedField>({
-    {"ack_seq_num", field::Ack::get},
-    {"tag0", field::Tag0::get},
-    {"tag1", field::Tag1::get},
-    {"tag2", field::Tag2::get},
-    {"hdr_data_w1", Le32<48>::get},
-    {"hdr_data_w0", Le32<52>::get},
-});
-constexpr auto kGenericWords = std::to_array<NamedField>({
-    {"ack_seq_num", field::Ack::get},
-    {"mdata", Le32<36>::get},
-    {"data0_w1", Le32<40>::get},
-    {"data0_w0", Le32<44>::get},
-    {"data1_w1", Le32<48>::get},
-    {"data1_w0", Le32<52>::get},
-});
-constexpr auto kExpectedWords = std::to_array<NamedField>({
-    {"ustart0", byte_at<32>},
-    {"ustart1", byte_at<33>},
-    {"ustart2", byte_at<34>},
-    {"uend0", byte_at<35>},
-    {"uend1", byte_at<36>},
-    {"uend2", byte_at<37>},
-    {"rdescid_genc", field::RdGenc::get},
-    {"sdescid_genc", Le32<40>::get},
-    {"sdescid_idx", Le32<44>::get},
-    {"exp_cksum", Le32<48>::get},
-    {"exp_offset", field::Offset::get},
-});
 
 std::string window_place(std::uint32_t psn) {
   return fmt::format("generation {}, sequence {}", tidflow::GenVal::get(psn),
@@ -156,6 +86,9 @@ std::string particulars(const Header& header) {
     return fmt::format("tidflow {}, {}", FirstDescriptor::get(header).index, window_place(psn));
   }
   if (opcode == Opcode::kBecn) return fmt::format("flow {}", flow);
+  if (is_active(opcode)) {
+    return fmt::format("flow {}, PSN {}, handler {}", flow, psn, header.get<field::AmHandler>());
+  }
   if (opcode != Opcode::kAck && opcode != Opcode::kNak) {
     return fmt::format("flow {}, PSN {}", flow, psn);
   }
@@ -182,6 +115,7 @@ class Decoder final : public PacketDecoder {
     if (selector == kPsn && is_sequenced(found)) return read<bth::Psn>(packet);
     if (selector == kSequence && found == Opcode::kExpTid) return read<bth::Sequence>(packet);
     if (selector == kGeneration && found == Opcode::kExpTid) return read<bth::Generation>(packet);
+    if (selector == kAckRequest && can_request_ack(found)) return read<bth::AckRequest>(packet);
     return std::nullopt;
   }
 
@@ -216,25 +150,16 @@ class Decoder final : public PacketDecoder {
                               : fmt::format("{} ({})", info.name, particulars(header));
   }
 
-  [[nodiscard]] NamedValues fields(ConstBytes packet) const override {
-    const Header header = Header::of(packet);
-    NamedValues values;
-    const auto add = [&](std::span<const NamedField> group) {
-      for (const auto& [name, get] : group) values.push_back({name, get(header.bytes.data())});
-    };
-    add(kCommonFields);
-    if (opcode_of(header) == Opcode::kExpTid) {
-      add(kExpectedKdeth);
-      add(kSenderFields);
-      add(kExpectedWords);
-      return values;
-    }
-    const bool tagged = is_tagged(opcode_of(header));
-    add(kEagerKdeth);
-    if (tagged) add(kTaggedKdeth);
-    add(kSenderFields);
-    add(tagged ? kTaggedWords : kGenericWords);
-    return values;
+  [[nodiscard]] NamedValues fields(ConstBytes packet) const override { return read_fields(packet); }
+
+  [[nodiscard]] std::vector<std::uint8_t> build(std::size_t opcode, const NamedValues& fields,
+                                                ConstBytes payload) const override {
+    return write_fields(static_cast<Opcode>(static_cast<std::size_t>(Opcode::kTiny) + opcode),
+                        fields, payload);
+  }
+
+  [[nodiscard]] std::unique_ptr<MessageTracker> make_tracker() const override {
+    return make_message_tracker();
   }
 };
 

@@ -1,0 +1,33 @@
+// Every field of every PSM packet by name, to read and to write (HDR-9, TID-6, AM-1, SUM-1).
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "hfisim/base/named_values.h"
+#include "hfisim/host/psm/wire.h"
+
+namespace hfisim::psm {
+
+/// The header's words, then what the opcode makes of them, then the fields in the payload.
+[[nodiscard]] NamedValues read_fields(ConstBytes packet);
+/// As PacketDecoder::build().
+[[nodiscard]] std::vector<std::uint8_t> write_fields(Opcode opcode, const NamedValues& fields,
+                                                     ConstBytes payload);
+
+/// What follows the header, without any checksum.
+[[nodiscard]] ConstBytes payload_of(ConstBytes packet);
+
+/// The start of a CTS's payload, which makes it a TID grant.
+namespace grant_field {
+using Head = Le32<kHeaderBytes, 0, 8>;
+using Tail = Le32<kHeaderBytes, 8, 8>;
+using Entries = Le32<kHeaderBytes, 16, 16>;
+using EntryOffset = Le32<kHeaderBytes + 4>;
+using MessageOffset = Le32<kHeaderBytes + 8>;
+using Length = Le32<kHeaderBytes + 12>;
+}  // namespace grant_field
+
+[[nodiscard]] bool is_grant(ConstBytes packet);
+
+}  // namespace hfisim::psm
