@@ -44,6 +44,7 @@ hfisim_part(scenarios/engine
   PRIVATE hfisim::driver_hfi_eager hfisim::driver_soft hfisim::driver_udp hfisim::rtl_bridge
           hfisim::host_psm hfisim::host_rudp hfisim::host_rxd hfisim::host_rxr hfisim::host_ch3
           hfisim::scenarios_wire_check hfisim::driver_hfi1 hfisim::driver_preload)
+include(cmake/Events.cmake)
 if(ibverbs_FOUND)
   target_link_libraries(hfisim_scenarios_engine PRIVATE hfisim::driver_verbs)
   set_source_files_properties(scenarios/engine/bench/device_ports.cc

@@ -79,6 +79,15 @@ Table to_table(const py::dict& table) { return to_table(table, "", 0); }
 
 py::dict to_python(const Table& table) { return ToPython{}(table); }
 
+py::bytes to_python(ConstBytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+ConstBytes view_of(const py::bytes& bytes) {
+  const std::string_view text = bytes;
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
 py::dict to_python(const NamedValues& values) {
   py::dict dict;
   for (const auto& [name, value] : values) dict[py::str(name)] = value;

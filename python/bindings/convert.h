@@ -3,6 +3,7 @@
 
 #include <pybind11/pybind11.h>
 
+#include "hfisim/base/bytes.h"
 #include "hfisim/base/named_values.h"
 #include "hfisim/scenarios/engine/input/value.h"
 #include "hfisim/scenarios/engine/scenario/schema.h"
@@ -11,6 +12,10 @@ namespace hfisim {
 
 /// Throws InputError for a value that no scenario key can take.
 Table to_table(const pybind11::dict& table);
+
+pybind11::bytes to_python(ConstBytes bytes);
+/// Valid while the object is.
+ConstBytes view_of(const pybind11::bytes& bytes);
 
 pybind11::dict to_python(const NamedValues& values);
 pybind11::dict to_python(const Table& table);

@@ -10,8 +10,10 @@
 #include "hfisim/scenarios/engine/input/hex.h"
 #include "hfisim/scenarios/engine/input/names.h"
 #include "hfisim/scenarios/engine/scenario/scenario.h"
+#include "hfisim/scenarios/engine/script/kernel_turn.h"
 #include "rtl.h"
 #include "run.h"
+#include "script.h"
 
 namespace py = pybind11;
 
@@ -49,11 +51,15 @@ PYBIND11_MODULE(_native, module) {
   static const py::handle input_error = py::object(errors.attr("InputError")).release();
   static const py::handle unavailable =
       py::object(errors.attr("BackendUnavailableError")).release();
+  static const py::handle bench_error =
+      py::object(py::module_::import("hfisim._turns").attr("BenchError")).release();
   py::register_local_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(std::move(thrown));
     } catch (const InputError& error) {
       py::set_error(input_error, error.what());
+    } catch (const BenchError& error) {
+      py::set_error(bench_error, error.what());
     } catch (const BackendUnavailable& error) {
       py::set_error(unavailable, error.what());
     }
@@ -66,6 +72,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("decode_rhf", [](std::uint64_t word) { return to_python(decode_rhf(word)); });
   module.def("decode_tidflow", [](std::uint64_t word) { return to_python(decode_tidflow(word)); });
   module.def("decode_header", &decode_header);
+  bind_script(module);
   bind_rtl(module);
   bind_exec(module);
 }

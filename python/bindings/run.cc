@@ -71,19 +71,21 @@ RunOptions to_options(const py::dict& given) {
 }
 
 py::dict run(const py::dict& table, const py::dict& given) {
-  const Scenario scenario = read_scenario(to_table(table));
-  RunOptions options = to_options(given);
+  RunRequest request(table, given, Traffic::kRequired);
   std::optional<PythonRendezvous> rendezvous;
-  if (given.contains("rendezvous")) options.rendezvous = &rendezvous.emplace(given["rendezvous"]);
-
-  Table result;
+  if (given.contains("rendezvous")) {
+    request.options.rendezvous = &rendezvous.emplace(given["rendezvous"]);
+  }
+  Result result;
   {
     const py::gil_scoped_release other_threads_go_on;
-    result = as_plain_data(run_scenario(scenario, options));
+    result = run_scenario(request.scenario, request.options);
   }
-  py::dict found = to_python(result);
-  found["seed"] = scenario.seed;
-  return found;
+  return request.report(result);
+}
+
+py::object or_none(const std::optional<std::uint64_t>& number) {
+  return number ? py::object(py::int_(*number)) : py::none();
 }
 
 /// Returns how many nodes the scenario has.
@@ -94,6 +96,47 @@ std::uint32_t check(const py::dict& table, const py::dict& given) {
 }
 
 }  // namespace
+
+RunRequest::RunRequest(const py::dict& table, const py::dict& given, Traffic traffic)
+    : scenario(read_scenario(to_table(table), traffic)), options(to_options(given)) {
+  if (!given.contains("on_packet")) return;
+  auto ask = [this, on_packet = py::object(given["on_packet"])](const SeenPacket& seen) {
+    const py::gil_scoped_acquire python;
+    std::vector<Table> faults;
+    for (const py::handle fault : on_packet(to_python(seen, seen.bytes, scenario))) {
+      faults.push_back(to_table(fault.cast<py::dict>()));
+    }
+    return faults;
+  };
+  options.script =
+      &script.emplace(scenario, to_table(given["select"].cast<py::dict>()), std::move(ask));
+}
+
+py::dict RunRequest::report(const Result& result) const {
+  py::dict found = to_python(as_plain_data(result));
+  found["seed"] = scenario.seed;
+  py::dict recorded;
+  if (script) {
+    for (const auto& [place, table] : script->tables())
+      recorded[py::int_(place)] = to_python(table);
+  }
+  found["recorded"] = recorded;
+  return found;
+}
+
+py::tuple to_python(const SeenPacket& seen, ConstBytes bytes, const Scenario& scenario) {
+  const PacketDecoder& decoder = *scenario.protocol().decoder;
+  py::dict selectors;
+  for (std::size_t index = 0; const SelectorInfo& selector : decoder.selectors()) {
+    const py::object value = or_none(seen.fields[index++]);
+    selectors[py::cast(selector.name)] =
+        selector.is_flag && !value.is_none() ? py::object(py::bool_(value)) : value;
+  }
+  const auto elapsed =
+      std::chrono::round<std::chrono::nanoseconds>(seen.phase.elapsed.value_or(Duration{0}));
+  return py::make_tuple(scenario.protocol_index, to_python(bytes), seen.route.src, seen.route.dst,
+                        elapsed.count(), or_none(seen.attempt), or_none(seen.entry), selectors);
+}
 
 void bind_run(py::module_& module) {
   py::list names;

@@ -1,7 +1,11 @@
 """What a run found."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Literal
+
+from hfisim._scenario import Scenario, from_table
+from hfisim._turns import BenchError
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,16 @@ class Result:
     def passed(self) -> bool:
         """Whether the verdict is "pass". A skipped run has not passed."""
         return self.verdict == "pass"
+
+    @property
+    def replay(self) -> Scenario:
+        """The scenario that repeats this run, with its seed, and what `on_packet` did as rules.
+
+        Raises BenchError for a Bench that did more than step and look at memory.
+        """
+        if (table := vars(self).get("_replay")) is None:
+            raise BenchError("only its script repeats a run that a Bench has changed")
+        return from_table(copy.deepcopy(table), self.scenario)
 
     def __bool__(self) -> bool:
         """The same as `passed`, so that `assert hs.run(...)` can fail."""

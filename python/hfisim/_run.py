@@ -1,12 +1,16 @@
 """Running one scenario."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
-from hfisim import _native
+from hfisim import _native, _turns
 from hfisim._backend import Backend, StrPath
 from hfisim._load import load
 from hfisim._result import Failure, FaultReport, Recovery, Result
-from hfisim._scenario import Scenario, to_table
+from hfisim._scenario import Scenario, Selector, to_table
+
+if TYPE_CHECKING:
+    from hfisim._packet import OnPacket
 
 
 def run(
@@ -20,18 +24,30 @@ def run(
     port: int | None = None,
     gid: int | None = None,
     port_mtu: int | None = None,
+    on_packet: "OnPacket | None" = None,
+    select: Mapping[str, Selector] | None = None,
 ) -> Result:
     """Run a scenario, or whatever `load` finds under that name.
 
     The keywords are the options of `hfisim run`; `seed` replaces the scenario's own. A run that
     fails is returned like any other. Raises InputError and BackendUnavailableError.
+
+    `on_packet` is called with each packet that `select` selects, and returns the faults to apply
+    to it, or None. What it raises comes out here. The result's `replay` needs no script.
     """
     chosen = Backend(
         name=backend, rtl=rtl, trace=trace, device=device, port=port, gid=gid, port_mtu=port_mtu
     )
     if not isinstance(scenario, Scenario):
         scenario = load(scenario)
-    return run_table(scenario.name, to_table(scenario, seed), chosen.native_options())
+    options = chosen.native_options()
+    if on_packet is not None or select is not None:
+        from hfisim._packet import script_options  # only here, to start up quickly
+
+        options |= script_options(on_packet, select)
+    if chosen.name in ("model", "rtl"):
+        _turns.close_abandoned()
+    return run_table(scenario.name, to_table(scenario, seed), options)
 
 
 def run_table(name: str, table: dict[str, Any], options: dict[str, Any]) -> Result:
@@ -45,7 +61,9 @@ def _nanoseconds(found: dict[str, int], key: str) -> int | None:
 
 def to_result(name: str, table: dict[str, Any], backend: str, found: dict[str, Any]) -> Result:
     """What the engine found, for the scenario in `table`."""
-    return Result(
+    if added := found.get("recorded"):
+        table = table | {"fault": [*table.get("fault", []), *(added[at] for at in sorted(added))]}
+    result = Result(
         scenario=name,
         backend=backend,
         seed=found["seed"],
@@ -70,3 +88,6 @@ def to_result(name: str, table: dict[str, Any], backend: str, found: dict[str, A
             for times in found["recovery"]
         ],
     )
+    # No field, since asdict() of a result is its JSON.
+    vars(result)["_replay"] = None if found.get("touched") else table
+    return result

@@ -4,20 +4,45 @@ import dataclasses
 import functools
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from hfisim import _native
-from hfisim._keys import FAULTS, FORMAT, TRAFFIC, Fault, Host, Nic, Switch, Timing, TopKeys, Traffic
+from hfisim._keys import (
+    FAULTS,
+    FORMAT,
+    TRAFFIC,
+    Fault,
+    Host,
+    Nic,
+    Switch,
+    Timing,
+    TopKeys,
+    Traffic,
+    WireFault,
+)
 
 Table = dict[str, Any]
+Selector = int | str | Sequence[str]
 
 _SETTINGS = {"nic": Nic, "host": Host, "switch": Switch, "timing": Timing}
 _fields_of: Callable[[type], tuple[dataclasses.Field[Any], ...]] = functools.cache(
     dataclasses.fields
 )
+
+
+@dataclass(kw_only=True, slots=True)
+class Hold(WireFault):
+    """Holds the packet back until a later one is sent."""
+
+    do = "hold"
+    release: Mapping[str, Selector]
+    """Selects the later packet, with the keys that select packets, one "nth", and "same": fields in
+    which the two must agree."""
+    by: str = "0us"
+    """How long after the packet that releases it the held one follows."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -43,8 +68,9 @@ class Scenario(TopKeys):
     per_node: dict[int, NodeSettings] = field(default_factory=dict)
     traffic: list[Traffic] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
-    expect: dict[str, int | Mapping[str, int]] = field(default_factory=dict)
-    """By counter, such as "node1.nic.RxTidFLSMs": its value, or "min", "max" or both."""
+    expect: dict[str, int | Mapping[str, int | str] | Sequence[str]] = field(default_factory=dict)
+    """By counter, such as "node1.nic.RxTidFLSMs": its value, or "min", "max" or both. Also "time",
+    with the same bounds, and "order", a list of events."""
     name: str = field(default="", compare=False)
     """What results call it. `load` sets it, and `save` leaves it out."""
 
@@ -54,14 +80,15 @@ class Scenario(TopKeys):
 
         table = to_table(self)
         _native.validate(table)
-        for counter, bounds in table.get("expect", {}).items():
-            if isinstance(bounds, dict):
-                table["expect"][counter] = tomlkit.inline_table()
-                table["expect"][counter].update(bounds)
+        for section in (table.get("expect", {}), *table.get("fault", [])):
+            for key, value in section.items():
+                if isinstance(value, dict):
+                    section[key] = tomlkit.inline_table()
+                    section[key].update(value)
         Path(path).write_bytes(tomlkit.dumps(table).encode())
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """The value as dicts, lists and scalars, without the fields that are at their defaults."""
     if isinstance(value, str | int | float | bytes):
         return value
@@ -70,12 +97,12 @@ def _plain(value: Any) -> Any:
         for key in _fields_of(type(value)):
             given = getattr(value, key.name)
             if given is not None and (given != key.default or type(given) is not type(key.default)):
-                table[key.name] = _plain(given)
+                table[key.name] = plain(given)
         return table
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, Collection):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return value
 
 
@@ -83,7 +110,7 @@ def to_table(scenario: Scenario, seed: int | None = None) -> Table:
     """The scenario as a file would hold it, with another seed if one is given."""
     if seed is not None:
         scenario = dataclasses.replace(scenario, seed=seed)
-    tables = _plain(scenario)
+    tables = plain(scenario)
     for node, own in tables.pop("per_node", {}).items():
         tables[f"node{node}"] = {key: value for key, value in own.items() if value}
     return {"format": FORMAT} | {
@@ -120,7 +147,7 @@ def from_table(table: Table, name: str) -> Scenario:
             for key, own in special.items()
         },
         traffic=_entries(table.pop("traffic", []), "op", TRAFFIC),
-        faults=_entries(table.pop("fault", []), "do", FAULTS),
+        faults=_entries(table.pop("fault", []), "do", FAULTS | {Hold.do: Hold}),
         expect=dict(_dotted(table.pop("expect", {}))),
         **{key: settings(**table.pop(key, {})) for key, settings in _SETTINGS.items()},
         **table,

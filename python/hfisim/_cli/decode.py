@@ -10,29 +10,6 @@ from hfisim import _native
 from hfisim._cli.common import JsonOption, print_json
 from hfisim._errors import InputError
 
-_RECEIVE_TYPES = {0: "expected", 1: "eager", 2: "IB", 3: "error", 4: "bypass"}
-# By receive type and code.
-_TYPE_ERRORS = {
-    (0, 2): "flow sequence error",
-    (0, 4): "flow generation error",
-    (3, 1): "OpCodeErr",
-    (3, 2): "KHdrMinLenErr",
-    (3, 3): "KHdrHCRCErr",
-    (3, 4): "KHdrKVerErr",
-    (3, 5): "ContextErr",
-    (3, 6): "KHdrTIDErr",
-}
-_ERROR_FLAGS = {
-    "khdr_len_err": "KHdrLenErr",
-    "dc_unc_err": "DcUncErr",
-    "dc_err": "DcErr",
-    "tid_err": "TIDErr",
-    "len_err": "LenErr",
-    "ecc_err": "EccErr",
-    "icrc_err": "ICRCErr",
-}
-_PARKED_GENERATION = 0xFFFFF
-
 
 class Kind(StrEnum):
     """What can be decoded."""
@@ -53,30 +30,6 @@ def _word(text: str) -> int:
     return word
 
 
-def _explain_rhf(rhf: dict[str, int]) -> str:
-    kind, code = rhf["rcv_type"], rhf["rcv_type_err"]
-    parts = [f"{_RECEIVE_TYPES.get(kind, 'invalid')} packet of {4 * rhf['pkt_len_dw']} bytes"]
-    if rhf["use_egr_bfr"]:
-        parts.append(f"payload in eager buffer {rhf['egr_index']} at byte {64 * rhf['egr_offset']}")
-    errors = [name for flag, name in _ERROR_FLAGS.items() if rhf[flag]]
-    if code:
-        errors.insert(0, _TYPE_ERRORS.get((kind, code), f"undefined error code {code}"))
-    return ", ".join(parts + (errors or ["no error"]))
-
-
-def _explain_tidflow(flow: dict[str, int]) -> str:
-    if not flow["flow_valid"]:
-        return "not valid: packets pass unchecked"
-    if flow["gen"] == _PARKED_GENERATION:
-        state = "parked: no packet matches"
-    else:
-        state = f"expects sequence {flow['seq']} of generation {flow['gen']}"
-    seen = [name for name in ("seq_mismatch", "gen_mismatch") if flow[name]]
-    if seen:
-        state += f"; {' and '.join(seen)} (status when read; a write of 1 clears it)"
-    return state
-
-
 def decode(
     kind: Annotated[Kind, typer.Argument(case_sensitive=False, help="What the value is.")],
     value: Annotated[
@@ -86,15 +39,17 @@ def decode(
     as_json: JsonOption = False,
 ) -> None:
     """Explain a value copied from a log or waveform."""
+    from hfisim._words import explain_rhf, explain_tidflow  # only here, to start up quickly
+
     text = " ".join(value).encode(errors="backslashreplace").decode()
     if kind is Kind.HEADER:
         headline, fields = _native.decode_header(text)
     elif kind is Kind.RHF:
         fields = _native.decode_rhf(_word(text))
-        headline = _explain_rhf(fields)
+        headline = explain_rhf(fields)
     else:
         fields = _native.decode_tidflow(_word(text))
-        headline = _explain_tidflow(fields)
+        headline = explain_tidflow(fields)
 
     if as_json:
         print_json(fields)

@@ -9,6 +9,7 @@ import typer
 from hfisim._result import Result
 
 _COLOURS = {"pass": typer.colors.GREEN, "fail": typer.colors.RED, "skip": typer.colors.YELLOW}
+_MOST_RECOVERIES = 8
 
 
 def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
@@ -19,12 +20,26 @@ def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
     return f"{amount:.4g} {units[-1]}"
 
 
+def _time(nanoseconds: int) -> str:
+    return _scaled(nanoseconds, 1000, ("ns", "us", "ms", "s"))
+
+
 def _figures(result: Result) -> str:
     if result.verdict == "skip":
         return "not run"
     size = _scaled(result.bytes_verified, 1024, ("B", "KiB", "MiB", "GiB"))
-    time = _scaled(result.time_ns, 1000, ("ns", "us", "ms", "s"))
-    return f"{size} verified, {result.packets} packets, {time}"
+    return f"{size} verified, {result.packets} packets, {_time(result.time_ns)}"
+
+
+def _recoveries(result: Result) -> Iterator[str]:
+    for recovery in result.recovery[:_MOST_RECOVERIES]:
+        rule = result.faults[recovery.fault]
+        times = {"detected": recovery.detect_ns, "recovered": recovery.recover_ns}
+        told = ", ".join(f"{what} in {_time(ns)}" for what, ns in times.items() if ns is not None)
+        worst = f" (the longest of {rule.fired})" if rule.fired > 1 else ""
+        yield f"      fault[{recovery.fault}] ({rule.do}): {told}{worst}"
+    if (more := len(result.recovery) - _MOST_RECOVERIES) > 0:
+        yield f"      and {more} more, which --json lists"
 
 
 def _verdict(result: Result) -> str:
@@ -53,6 +68,7 @@ def in_full(result: Result, description: str, flags: Sequence[str]) -> Iterator[
     yield f"{_verdict(result)}  {_figures(result)} ({result.backend}, seed {result.seed}{digest})"
     if result.emulated and result.verdict != "skip":
         yield f"      emulated in software: {', '.join(result.emulated)}"
+    yield from _recoveries(result)
     yield from _cause(result, flags)
 
 

@@ -16,6 +16,12 @@ inline constexpr std::array<std::string_view, 5> kBackends{"model", "rtl", "verb
 /// The backend's name as results spell it. Throws InputError.
 [[nodiscard]] std::string_view backend_name(std::string_view typed);
 
+[[nodiscard]] bool is_simulated(const RunOptions& options);
+/// Why a simulated backend cannot run the scenario, if it cannot.
+[[nodiscard]] std::optional<std::string> reason_not_to_simulate(const Scenario& scenario,
+                                                                const RunOptions& options);
+[[nodiscard]] double thread_cpu_seconds();
+
 /// What the backend would run on here, in a line. Throws BackendUnavailable.
 [[nodiscard]] std::string describe_backend(const RunOptions& options);
 

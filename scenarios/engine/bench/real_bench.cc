@@ -221,6 +221,10 @@ std::optional<std::string> reason_to_skip(const Scenario& scenario, const NamedV
   if (scenario.tunes_simulation) return "it sets [timing] or [switch], which only a simulation has";
   const auto without_node = [](std::string_view name) { return name.substr(name.find('.') + 1); };
   for (const Expectation& expectation : scenario.expectations) {
+    if (expectation.kind == Expectation::Kind::kTime) {
+      return "it bounds the run's time, which only a simulation repeats";
+    }
+    if (expectation.kind != Expectation::Kind::kCounter) continue;
     const std::string_view wanted = without_node(expectation.counter);
     if (std::ranges::none_of(counters, [&](const NamedValue& counter) {
           return without_node(counter.name) == wanted;
@@ -235,9 +239,13 @@ std::optional<std::string> reason_to_skip(const Scenario& scenario, const NamedV
 
 Result run_in_real_time(const Scenario& scenario, const RunOptions& options) {
   const bool is_hfi1 = options.backend == "hfi1";
-  if (auto reason = is_hfi1 ? beyond_hfi1(scenario) : beyond_software(scenario)) {
+  auto beyond = is_hfi1 ? beyond_hfi1(scenario) : beyond_software(scenario);
+  if (is_hfi1 && options.script != nullptr) {
+    beyond = "a script needs the packets, and on hfi1 the kernel cuts them";
+  }
+  if (beyond) {
     (void)describe_device_port(options);  // a missing backend is no skip
-    return skipped(scenario.faults.size(), std::move(*reason));
+    return skipped(scenario.faults.size(), std::move(*beyond));
   }
   RealBench bench(scenario, options);
   if (auto reason = bench.shortcoming()) return skipped(scenario.faults.size(), std::move(*reason));

@@ -11,6 +11,8 @@
 
 namespace hfisim {
 
+class Script;
+
 /// The backend cannot run anything here. The message says what it lacks.
 class BackendUnavailable : public std::runtime_error {
  public:
@@ -35,6 +37,8 @@ struct RunOptions {
   std::string rtl_library;
   /// An existing folder, or empty for no tracing.
   std::string trace_folder;
+  /// It sees every packet, and may add rules to the scenario.
+  Script* script = nullptr;
   /// Called many times a second, on the caller's stack. It abandons the run by throwing.
   std::function<void()> check_interrupt = [] {};
 };

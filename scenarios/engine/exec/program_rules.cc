@@ -87,6 +87,11 @@ Scenario read_faults_file(const Table& table, std::uint32_t most_nodes) {
   if (scenario.nic_kind != NicKind::kHfi) {
     throw InputError("nic.kind: the programs are given an HFI; leave it out");
   }
+  for (const Expectation& expectation : scenario.expectations) {
+    if (expectation.kind == Expectation::Kind::kCounter) continue;
+    throw InputError(fmt::format("expect.{}: of programs, only the NICs' counters can be expected",
+                                 expectation.counter));
+  }
   for (std::size_t index = 0; FaultRule & rule : scenario.faults) {
     refuse_host_fault(rule, index++);
     spare_connections(rule, scenario.protocol().decoder->opcodes());

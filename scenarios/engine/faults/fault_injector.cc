@@ -1,10 +1,12 @@
 #include "hfisim/scenarios/engine/faults/fault_injector.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "hfisim/base/errors.h"
 #include "hfisim/scenarios/engine/faults/damage.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
 
@@ -12,8 +14,8 @@ namespace hfisim {
 namespace {
 
 /// By Action, for those that select packets.
-constexpr std::array kVerbs{"drops",     "delays",       "duplicates",        "corrupts",
-                            "truncates", "sets FECN on", "causes an error in"};
+constexpr std::array kVerbs{"drops",     "delays",       "duplicates",         "corrupts",
+                            "truncates", "sets FECN on", "causes an error in", "holds"};
 /// By StallUnit.
 constexpr std::array kUnitNames{"host", "PIO", "SDMA", "receive pipeline"};
 
@@ -29,36 +31,76 @@ std::string describe_outage(const FaultRule& rule) {
 }  // namespace
 
 FaultInjector::FaultInjector(const Scenario& scenario, const Framing& framing, PacketPool& packets,
-                             FaultSite& site, FaultObserver& observer)
+                             FaultSite& site, FaultObserver& observer, Script* script)
     : rules_(scenario.faults),
       decoder_(*scenario.protocol().decoder),
       framing_(framing),
       packets_(packets),
       site_(site),
       observer_(observer),
+      script_(script),
+      reader_(scenario),
       matcher_(rules_, decoder_, scenario.seed),
-      fired_(rules_.size()) {
-  for (std::size_t index = 0; index < rules_.size(); ++index) {
-    damage_random_.emplace_back(scenario.seed, "fault damage", index);
+      held_(rules_, decoder_),
+      seed_(scenario.seed) {
+  if (script != nullptr) reader_.read_everything();
+  make_room_for_rules();
+  for (std::size_t index = 0; index < rules_.size(); ++index) take_on(index);
+}
+
+void FaultInjector::make_room_for_rules() {
+  fired_.resize(rules_.size());
+  while (damage_random_.size() < rules_.size()) {
+    damage_random_.emplace_back(seed_, "fault damage", damage_random_.size());
   }
+}
+
+void FaultInjector::take_on(std::size_t index) {
+  const FaultRule& rule = rules_[index];
+  if (!selects_packets(rule.action)) return;
+  reader_.read_for(rule.selection);
+  reader_.read_for(rule.release.selection);
+  matcher_.add(index);
+}
+
+void FaultInjector::on_rule_added() {
+  make_room_for_rules();
+  take_on(rules_.size() - 1);
+  schedule(rules_.size() - 1, *origin_);
+  set_alarm();
 }
 
 void FaultInjector::start(Instant now) {
-  matcher_.start(now);
-  for (std::size_t index = 0; index < rules_.size(); ++index) {
-    const FaultRule& rule = rules_[index];
-    if (selects_packets(rule.action)) continue;
-    const bool injects = rule.action == Action::kInject;
-    if (!site_.runs_here(injects ? *rule.selection.src : rule.node)) continue;
-    const Step step = is_outage(rule.action) ? Step::kBeginOutage : Step::kStrike;
-    agenda_.emplace(now + rule.at, Appointment{injects ? Step::kInject : step, index});
-    if (injects) ++packets_to_come_;
-  }
+  origin_ = now;
+  running_ = true;
+  for (std::size_t index = 0; index < rules_.size(); ++index) schedule(index, now);
   on_alarm(now);  // a stall at time 0 comes before any host acts
 }
 
+void FaultInjector::schedule(std::size_t index, Instant from) {
+  const FaultRule& rule = rules_[index];
+  if (selects_packets(rule.action)) return;
+  const bool injects = rule.action == Action::kInject;
+  if (!site_.runs_here(injects ? *rule.selection.src : rule.node)) return;
+  if (rule.armed_by && fired_[*rule.armed_by] == 0) {
+    unarmed_.emplace(*rule.armed_by, index);
+    return;
+  }
+  const Step step = is_outage(rule.action) ? Step::kBeginOutage : Step::kStrike;
+  agenda_.emplace(from + rule.at, Appointment{injects ? Step::kInject : step, index});
+  if (injects) ++packets_to_come_;
+}
+
+void FaultInjector::count_firing(std::size_t index, Instant now) {
+  if (++fired_[index] > 1 || !running_) return;
+  const auto [first, last] = unarmed_.equal_range(index);
+  if (first == last) return;
+  for (auto armed = first; armed != last; ++armed) schedule(armed->second, now);
+  set_alarm();
+}
+
 void FaultInjector::stop() {
-  matcher_.stop();
+  running_ = false;
   cancel_outages();
   on_alarm(Instant::max());  // only the ends of outages are left
 }
@@ -70,46 +112,77 @@ void FaultInjector::cancel_outages() {
   set_alarm();
 }
 
-void FaultInjector::tell_wire_faults(std::span<const std::size_t> firing, ConstBytes packet,
-                                     Route route) {
-  const std::string summary = decoder_.summary(packet);
-  for (const std::size_t index : firing) {
-    ++fired_[index];
+void FaultInjector::tell_wire_faults(const SeenPacket& seen, Instant now) {
+  const std::string summary = decoder_.summary(seen.bytes);
+  for (const std::size_t index : firing_) {
+    count_firing(index, now);
     observer_.on_hit(index);
     observer_.tell_fault(
         index, fmt::format("{} {} from node {} to node {}",
                            kVerbs.at(static_cast<std::size_t>(rules_[index].action)), summary,
-                           route.src, route.dst));
+                           seen.route.src, seen.route.dst));
   }
 }
 
 PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Extent extent, Instant now) {
-  if (matcher_.has_wire_rules()) packet = apply_rules(std::move(packet), route, extent, now);
+  if (matcher_.has_rules() || script_ != nullptr) {
+    packet = apply_rules(std::move(packet), route, extent, now);
+  }
   if (packet) observer_.on_passed(*packet);
   return packet;
 }
 
 PacketPtr FaultInjector::apply_rules(PacketPtr packet, Route route, Extent extent, Instant now) {
-  const std::span<const std::size_t> firing = matcher_.match(packet->bytes(), extent, route, now);
-  if (firing.empty()) return packet;
-  tell_wire_faults(firing, framing_.contents(packet->bytes()), route);
+  const SeenPacket& seen =
+      reader_.read(packet->bytes(), extent, route,
+                   {origin_ ? std::optional(now - *origin_) : std::nullopt, running_});
+  firing_.clear();
+  matcher_.match(seen, fired_, firing_);
+  if (script_ != nullptr && script_->look(seen)) {
+    script_->act(seen, firing_);
+    make_room_for_rules();
+  }
+  // They go by the agenda, so that they follow this packet.
+  for (HeldPackets::Freed& freed : held_.free_by(seen)) {
+    observer_.tell_release(
+        freed.rule, fmt::format("lets {} follow {}", freed.summary, decoder_.summary(seen.bytes)));
+    for (auto& [waiting, delay] : freed.packets) hold(std::move(waiting), now + delay);
+  }
+  if (firing_.empty()) return packet;
+  std::ranges::sort(firing_);
+  tell_wire_faults(seen, now);
+  return act_on(std::move(packet), seen, now);
+}
+
+PacketPtr FaultInjector::act_on(PacketPtr packet, const SeenPacket& seen, Instant now) {
+  const auto fires = [this](Action action) {
+    return std::ranges::any_of(firing_,
+                               [&](std::size_t index) { return rules_[index].action == action; });
+  };
+  if (fires(Action::kDrop)) return nullptr;
+  // Before the damage, since a hold compares the fields that the sender wrote.
+  std::vector<DelayedPacket>* const waiting =
+      fires(Action::kHold) ? &held_.hold(seen, firing_) : nullptr;
 
   Duration delay{0};
-  for (const std::size_t index : firing) {
-    if (rules_[index].action == Action::kDrop) return nullptr;
-    if (rules_[index].action == Action::kDelay) delay += rules_[index].by;
+  Damage damage(*packet, seen.extent, framing_);
+  for (const std::size_t index : firing_) {
+    if (rules_[index].action != Action::kDuplicate) delay += rules_[index].by;
+    damage.before_crc(rules_[index], damage_random_[index]);
   }
-  Damage damage(*packet, extent, framing_);
-  for (const std::size_t index : firing) damage.before_crc(rules_[index], damage_random_[index]);
-  for (const std::size_t index : firing) damage.after_crc(rules_[index], damage_random_[index]);
+  for (const std::size_t index : firing_) damage.after_crc(rules_[index], damage_random_[index]);
 
+  const auto send_later = [&](PacketPtr late, Duration by) {
+    if (waiting == nullptr) return hold(std::move(late), now + by);
+    waiting->push_back({std::move(late), by});
+  };
   // The packet joins the agenda first, so that a copy due at the same time follows it.
   const Packet& original = *packet;
-  if (delay > Duration{0}) hold(std::exchange(packet, nullptr), now + delay);
-  for (const std::size_t index : firing) {
+  if (waiting != nullptr || delay > Duration{0}) send_later(std::exchange(packet, nullptr), delay);
+  for (const std::size_t index : firing_) {
     if (rules_[index].action != Action::kDuplicate) continue;
-    if (const Duration later = delay + rules_[index].by; later > Duration{0}) {
-      hold(packets_.clone(original), now + later);
+    if (!packet || rules_[index].by > Duration{0}) {
+      send_later(packets_.clone(original), delay + rules_[index].by);
     } else {
       release(packets_.clone(original));  // now, before the sender's next packet
     }
@@ -145,15 +218,17 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
     case Step::kInject:
       --packets_to_come_;
       inject(index);
+      count_firing(index, now);
       break;
     case Step::kBeginOutage:
       ++outages_;
-      ++fired_[index];
+      count_firing(index, now);
       observer_.tell_fault(index, describe_outage(rules_[index]));
       set_outage(rules_[index], true);
       agenda_.emplace(now + rules_[index].duration, Appointment{Step::kEndOutage, index});
       break;
     case Step::kStrike:
+      count_firing(index, now);
       strike(index);
       break;
     case Step::kEndOutage:
@@ -161,6 +236,34 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
       set_outage(rules_[index], false);
       break;
   }
+}
+
+std::vector<std::uint8_t> FaultInjector::build(Route route, std::size_t opcode, NamedValues fields,
+                                               ConstBytes payload) {
+  std::vector<std::uint8_t> contents = decoder_.build(opcode, fields, payload);
+  const NamedValues stated = fields;
+  const NamedValues plain = decoder_.fields(contents);
+  site_.address_packet(route, contents);
+
+  const auto overwrites = [](const NamedValues& values, const NamedValue& field) {
+    const auto found = std::ranges::find(values, field.name, &NamedValue::name);
+    return found != values.end() && found->value != field.value;
+  };
+  NamedValues addresses = decoder_.fields(contents);
+  std::erase_if(addresses, [&](const NamedValue& field) { return !overwrites(plain, field); });
+  // Built anew, so that what was stated wins, and a checksum covers the addresses.
+  add_missing(fields, addresses);
+  if (!addresses.empty()) contents = decoder_.build(opcode, fields, payload);
+
+  const PacketPtr framed = framing_.wrap(route, contents, packets_);
+  framing_.fill_checks(framed->bytes());
+  const NamedValues sent = decoder_.fields(framing_.contents(framed->bytes()));
+  for (const NamedValue& field : stated) {
+    if (!overwrites(sent, field)) continue;
+    throw InputError(fmt::format("{} = {}: another field or a CRC takes its place in the packet",
+                                 field.name, field.value));
+  }
+  return contents;
 }
 
 void FaultInjector::inject(std::size_t index) {
@@ -171,11 +274,10 @@ void FaultInjector::inject(std::size_t index) {
     packet = raw_packet(rule.injected, packets_);
   } else {
     std::vector<std::uint8_t> contents = rule.injected;
-    site_.address_packet(route, contents);
+    if (!rule.is_addressed) site_.address_packet(route, contents);
     packet = framing_.wrap(route, contents, packets_);
     framing_.fill_checks(packet->bytes());
   }
-  ++fired_[index];
   observer_.tell_fault(
       index, fmt::format("injects {} at node {}",
                          decoder_.summary(framing_.contents(packet->bytes())), route.dst));
@@ -186,7 +288,6 @@ void FaultInjector::inject(std::size_t index) {
 
 void FaultInjector::strike(std::size_t index) {
   const FaultRule& rule = rules_[index];
-  ++fired_[index];
   if (rule.action == Action::kReset) {
     observer_.tell_fault(index, fmt::format("halts node {}'s send context", rule.node));
     return site_.targets().halt_send_context(rule.node);

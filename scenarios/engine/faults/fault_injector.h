@@ -1,6 +1,7 @@
 // Applies a scenario's fault rules, on any backend, and knows afterwards which of them fired.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -8,7 +9,9 @@
 
 #include "hfisim/base/packet.h"
 #include "hfisim/scenarios/engine/faults/fault_tally.h"
+#include "hfisim/scenarios/engine/faults/held_packets.h"
 #include "hfisim/scenarios/engine/faults/rule_matcher.h"
+#include "hfisim/scenarios/engine/faults/script.h"
 
 namespace hfisim {
 
@@ -48,6 +51,8 @@ class FaultObserver {
   virtual ~FaultObserver() = default;
   /// `deed` follows the rule's name: "drops NAK from node 1 to node 0".
   virtual void tell_fault(std::size_t rule, std::string deed) = 0;
+  /// The same for the end of a hold, which is no firing.
+  virtual void tell_release(std::size_t rule, std::string deed) = 0;
   /// The rule has fired on the packet that on_wire() is looking at.
   virtual void on_hit(std::size_t rule) = 0;
   /// Every packet that goes on towards a receiver, as it goes.
@@ -57,7 +62,7 @@ class FaultObserver {
 class FaultInjector {
  public:
   FaultInjector(const Scenario& scenario, const Framing& framing, PacketPool& packets,
-                FaultSite& site, FaultObserver& observer);
+                FaultSite& site, FaultObserver& observer, Script* script);
 
   /// All nodes are connected: times count from here.
   void start(Instant now);
@@ -66,15 +71,24 @@ class FaultInjector {
   /// The traffic is over. Outages end, and only rules that name a connection opcode go on.
   void stop();
 
+  /// Takes on the rule that has just been appended to the scenario. Its times count from the start.
+  void on_rule_added();
+  /// A packet from its fields, addressed as `route.src` would where they do not say otherwise.
+  /// Throws InputError.
+  [[nodiscard]] std::vector<std::uint8_t> build(Route route, std::size_t opcode, NamedValues fields,
+                                                ConstBytes payload);
+
   /// Returns the packet to carry on, or null.
   [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Extent extent, Instant now);
   void on_alarm(Instant now);
 
   /// A delayed packet, a copy or an injected packet is still to come.
   [[nodiscard]] bool holds_packets() const { return packets_to_come_ > 0; }
+  /// Those that wait for a later packet, which may never come.
+  [[nodiscard]] const HeldPackets& held() const { return held_; }
   [[nodiscard]] bool outage_under_way() const { return outages_ > 0; }
   [[nodiscard]] FaultTally tally(std::size_t rule) const {
-    return {matcher_.selected(rule), fired_[rule]};
+    return {std::max(matcher_.selected(rule), fired_[rule]), fired_[rule]};
   }
 
  private:
@@ -85,8 +99,13 @@ class FaultInjector {
     PacketPtr packet;
   };
 
-  void tell_wire_faults(std::span<const std::size_t> firing, ConstBytes packet, Route route);
+  void make_room_for_rules();
+  void take_on(std::size_t index);
+  void schedule(std::size_t index, Instant from);
+  void count_firing(std::size_t index, Instant now);
+  void tell_wire_faults(const SeenPacket& seen, Instant now);
   [[nodiscard]] PacketPtr apply_rules(PacketPtr packet, Route route, Extent extent, Instant now);
+  [[nodiscard]] PacketPtr act_on(PacketPtr packet, const SeenPacket& seen, Instant now);
   void release(PacketPtr packet);
   void strike(std::size_t index);
   void hold(PacketPtr packet, Instant until);
@@ -101,7 +120,16 @@ class FaultInjector {
   PacketPool& packets_;
   FaultSite& site_;
   FaultObserver& observer_;
+  Script* script_;
+  PacketReader reader_;
   RuleMatcher matcher_;
+  HeldPackets held_;
+  std::vector<std::size_t> firing_;  ///< on the present packet, in file order
+  /// The rules with an `at`, by the rule that has yet to arm them.
+  std::multimap<std::size_t, std::size_t> unarmed_;
+  std::optional<Instant> origin_;
+  bool running_ = false;
+  std::uint64_t seed_;
   std::vector<RandomStream> damage_random_;
   std::vector<std::uint64_t> fired_;
   std::multimap<Instant, Appointment> agenda_;

@@ -18,8 +18,12 @@ bool is_satisfied(const FaultRule& rule, FaultTally tally) {
          tally.fired >= std::max<std::size_t>(rule.trigger.nth.size(), 1);
 }
 
-std::string why_unfired(const FaultRule& rule, FaultTally tally) {
+std::string why_unfired(const FaultRule& rule, FaultTally tally,
+                        const std::vector<FaultTally>& all) {
   const Trigger& trigger = rule.trigger;
+  if (rule.armed_by && all[*rule.armed_by].fired == 0) {
+    return fmt::format("never fired: fault[{}] did not arm it", *rule.armed_by);
+  }
   if (!selects_packets(rule.action)) {
     return fmt::format("never fired: the run was over before at = {}",
                        spell_quantity(rule.at.count(), Unit::kTime));
@@ -38,7 +42,7 @@ void check_all_fired(const std::vector<FaultRule>& rules, const std::vector<Faul
   for (std::size_t index = 0; index < rules.size() && lines.size() < kMostListed; ++index) {
     if (is_satisfied(rules[index], tallies[index])) continue;
     lines.push_back(fmt::format("fault[{}] ({}) {}", index, name_of(rules[index].action),
-                                why_unfired(rules[index], tallies[index])));
+                                why_unfired(rules[index], tallies[index], tallies)));
   }
   if (!lines.empty()) throw CheckFailure("fault", join(lines, "\n"));
 }

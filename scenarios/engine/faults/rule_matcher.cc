@@ -1,78 +1,123 @@
 #include "hfisim/scenarios/engine/faults/rule_matcher.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 namespace hfisim {
+namespace {
 
-RuleMatcher::RuleMatcher(const std::vector<FaultRule>& rules, const PacketDecoder& decoder,
-                         std::uint64_t seed)
-    : rules_(rules), decoder_(decoder) {
-  for (std::size_t index = 0; index < rules.size(); ++index) {
-    const PacketSelection& selection = rules[index].selection;
-    states_.push_back({RandomStream(seed, "fault trigger", index),
-                       std::ranges::any_of(selection.opcodes, [&](std::size_t opcode) {
-                         return decoder.opcodes()[opcode].is_connection;
-                       })});
-    if (selects_packets(rules[index].action)) wire_rules_.push_back(index);
-    counts_attempts_ |= selection.attempt.has_value();
+/// The values that a selection names, or that a packet has.
+struct KeyValues {
+  std::array<std::optional<std::uint64_t>, 5> common;
+  std::span<const std::optional<std::uint64_t>> fields;
+
+  [[nodiscard]] std::size_t size() const { return common.size() + fields.size(); }
+  const std::optional<std::uint64_t>& operator[](std::size_t key) const {
+    return key < common.size() ? common[key] : fields[key - common.size()];
   }
+};
+
+KeyValues values_of(const PacketSelection& selection, std::optional<std::size_t> opcode) {
+  return {{selection.src, selection.dst, opcode, selection.attempt, selection.entry},
+          selection.fields};
 }
 
-void RuleMatcher::start(Instant now) {
-  origin_ = now;
-  running_ = true;
+KeyValues values_of(const SeenPacket& seen) {
+  return {{seen.route.src, seen.route.dst, seen.opcode, seen.attempt, seen.entry}, seen.fields};
 }
 
-void RuleMatcher::stop() { running_ = false; }
-
-std::optional<std::uint64_t> RuleMatcher::count_attempt(ConstBytes packet, Route route) {
-  const std::optional<std::uint64_t> identity =
-      counts_attempts_ ? decoder_.identity(packet) : std::nullopt;
-  if (!identity) return std::nullopt;
-  return ++attempts_[{route.src, route.dst, *identity}];
-}
-
-bool RuleMatcher::selects(const PacketSelection& selection, const Seen& seen) const {
-  if ((selection.src && selection.src != seen.route.src) ||
-      (selection.dst && selection.dst != seen.route.dst) ||
-      (selection.attempt && selection.attempt != seen.attempt) ||
-      (selection.after && seen.elapsed < selection.after) ||
-      (selection.until && seen.elapsed >= selection.until)) {
-    return false;
+std::uint64_t shape_of(const KeyValues& values) {
+  std::uint64_t shape = 0;
+  for (std::size_t key = 0; key < values.size(); ++key) {
+    if (values[key]) shape |= std::uint64_t{1} << key;
   }
-  const auto& opcodes = selection.opcodes;
-  if (!opcodes.empty() && std::find(opcodes.begin(), opcodes.end(), seen.opcode) == opcodes.end()) {
-    return false;
-  }
-  for (std::size_t index = 0; index < selection.fields.size(); ++index) {
-    const std::optional<std::uint64_t>& wanted = selection.fields[index];
-    if (wanted && wanted != decoder_.select(index, seen.packet)) return false;
-  }
-  return true;
+  return shape;
 }
 
-bool RuleMatcher::fires(const Trigger& trigger, State& state) {
-  ++state.selected;
-  if (trigger.every) return state.selected % *trigger.every == 0;
-  if (trigger.probability) return state.random.chance(*trigger.probability);
-  return trigger.nth.empty() || std::ranges::binary_search(trigger.nth, state.selected);
+std::uint64_t hash_of(const KeyValues& values, std::uint64_t shape) {
+  std::uint64_t hash = mix_bits(shape);
+  for (; shape != 0; shape &= shape - 1) {
+    hash = mix_bits(hash + values[std::countr_zero(shape)].value_or(Setting::kAny));
+  }
+  return hash;
 }
 
-std::span<const std::size_t> RuleMatcher::match(ConstBytes wire, Extent extent, Route route,
-                                                Instant now) {
-  firing_.clear();
-  const ConstBytes packet = wire.subspan(extent.header, extent.end - extent.header);
-  const Seen seen{packet, route, decoder_.opcode(packet), count_attempt(packet, route),
-                  origin_ ? std::optional(now - *origin_) : std::nullopt};
-  for (const std::size_t index : wire_rules_) {
-    const FaultRule& rule = rules_[index];
-    State& state = states_[index];
-    if ((running_ || state.names_connection) && selects(rule.selection, seen) &&
-        can_damage(rule, extent) && fires(rule.trigger, state)) {
-      firing_.push_back(index);
+bool select_alike(const FaultRule& a, const FaultRule& b) {
+  return a.selection == b.selection && a.armed_by == b.armed_by &&
+         (a.action == Action::kTruncate) == (b.action == Action::kTruncate) &&
+         a.kept_bytes == b.kept_bytes && a.payload_offset == b.payload_offset &&
+         a.header_offset == b.header_offset;
+}
+
+}  // namespace
+
+std::size_t RuleMatcher::group_for(std::size_t rule) {
+  const PacketSelection& selection = rules_[rule].selection;
+  std::vector<std::optional<std::size_t>> opcodes(selection.opcodes.begin(),
+                                                  selection.opcodes.end());
+  if (opcodes.empty()) opcodes.emplace_back();
+  for (const std::optional<std::size_t>& opcode : opcodes) {
+    const KeyValues values = values_of(selection, opcode);
+    const Shape shape = shape_of(values);
+    if (std::ranges::count(shapes_, shape) == 0) shapes_.push_back(shape);
+    std::vector<std::size_t>& bucket = index_[hash_of(values, shape)];
+    if (!bucket.empty() && bucket.back() == groups_.size()) continue;  // an opcode listed twice
+    for (const std::size_t group : bucket) {
+      if (groups_[group].selected == 0 &&
+          select_alike(rules_[groups_[group].first_rule], rules_[rule])) {
+        return group;
+      }
+    }
+    bucket.push_back(groups_.size());
+  }
+  groups_.push_back({.first_rule = rule});
+  return groups_.size() - 1;
+}
+
+void RuleMatcher::add(std::size_t rule) {
+  group_of_rule_.resize(rules_.size());
+  group_of_rule_[rule] = group_for(rule);
+  Group& group = groups_[*group_of_rule_[rule]];
+  const std::vector<std::uint64_t>& nths = rules_[rule].trigger.nth;
+  for (const std::uint64_t nth : nths) group.awaited.emplace(nth, rule);
+  if (nths.empty()) group.others.emplace_back(rule, RandomStream(seed_, "fault trigger", rule));
+}
+
+std::uint64_t RuleMatcher::selected(std::size_t rule) const {
+  if (rule >= group_of_rule_.size() || !group_of_rule_[rule]) return 0;
+  return groups_[*group_of_rule_[rule]].selected;
+}
+
+void RuleMatcher::count(Group& group, std::vector<std::size_t>& firing) {
+  ++group.selected;
+  while (!group.awaited.empty() && group.awaited.top().first == group.selected) {
+    firing.push_back(group.awaited.top().second);
+    group.awaited.pop();
+  }
+  for (auto& [rule, random] : group.others) {
+    const Trigger& trigger = rules_[rule].trigger;
+    if (trigger.probability ? random.chance(*trigger.probability)
+                            : group.selected % trigger.every.value_or(1) == 0) {
+      firing.push_back(rule);
     }
   }
-  return firing_;
+}
+
+void RuleMatcher::match(const SeenPacket& seen, std::span<const std::uint64_t> fired,
+                        std::vector<std::size_t>& firing) {
+  const KeyValues values = values_of(seen);
+  for (const Shape shape : shapes_) {
+    const auto bucket = index_.find(hash_of(values, shape));
+    if (bucket == index_.end()) continue;
+    for (const std::size_t group : bucket->second) {
+      const FaultRule& rule = rules_[groups_[group].first_rule];
+      if ((!rule.armed_by || fired[*rule.armed_by] > 0) &&
+          selects(rule.selection, seen, decoder_) && can_damage(rule, seen.extent)) {
+        count(groups_[group], firing);
+      }
+    }
+  }
 }
 
 }  // namespace hfisim

@@ -31,6 +31,7 @@ void add_share(Result& joint, const Table& share) {
   if (const Value* failure = find(share, "failure"))
     add_failure(joint, std::get<Table>(failure->data));
   joint.time = std::max(joint.time, Duration{number(share, "time_ps")});
+  joint.disorder += member_as<std::string>(share, "disorder");
   joint.packets += number(share, "packets");
   joint.bytes_verified += number(share, "bytes_verified");
 
@@ -100,6 +101,7 @@ Table as_plain_data(const Result& result) {
   table.push_back({"counters", {std::move(counters)}});
   table.push_back({"emulated", {std::move(emulated)}});
   table.push_back({"story", {std::move(story)}});
+  table.push_back({"disorder", {result.disorder}});
   if (result.digest) table.push_back({"digest", {fmt::format("{:016x}", *result.digest)}});
   if (const auto& failure = result.failure) {
     table.push_back(

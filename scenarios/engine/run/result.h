@@ -41,6 +41,8 @@ struct Result {
   NamedValues counters;
   std::vector<std::string> emulated;
   std::vector<StoryLine> story;
+  /// How the events departed from [expect]'s order. Empty if they did not.
+  std::string disorder;
 };
 
 [[nodiscard]] Result skipped(std::size_t fault_rules, std::string reason);

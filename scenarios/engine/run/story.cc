@@ -22,17 +22,23 @@ constexpr Duration kFoldsWithin = std::chrono::microseconds{50};
 
 void Story::tell(Instant when, Subject subject, std::size_t number, const EventKind& kind,
                  const EventValues& values) {
+  for (const auto& listener : listeners_) listener({when, subject, number, &kind});
   add({when, when, subject, number, &kind, values});
 }
 
 void Story::tell_fault(Instant when, std::size_t rule, std::string deed) {
+  for (const auto& listener : listeners_) listener({when, Subject::kFault, rule});
   add({when, when, Subject::kFault, rule, nullptr, {}, std::move(deed)});
+}
+
+void Story::tell_sequel(Instant when, std::size_t rule, std::string deed) {
+  add({when, when, Subject::kFault, rule, nullptr, {}, std::move(deed), true});
 }
 
 void Story::add(Line line) {
   for (Line& earlier : lines_ | std::views::reverse | std::views::take(kFoldsWithinLines)) {
     const bool is_repeat = earlier.subject == line.subject && earlier.number == line.number &&
-                           earlier.kind == line.kind;
+                           earlier.kind == line.kind && earlier.is_sequel == line.is_sequel;
 
     if (is_repeat && line.when - earlier.last_repeat <= kFoldsWithin) {
       earlier.last_repeat = line.when;

@@ -46,7 +46,8 @@ Wire::Wire(const Scenario& scenario, FaultSite& site, Story& story, Digest& dige
       digest_(digest),
       framing_(make_framing(scenario)),
       checker_(make_checker(scenario, options)),
-      faults_(scenario, *framing_, packets_, site, *this) {
+      faults_(scenario, *framing_, packets_, site, *this, options.script),
+      order_(scenario, story) {
   if (options.trace_folder.empty()) return;
   capture_.emplace(options.trace_folder + "/packets.pcapng", scenario.has_hfi()
                                                                  ? PacketCapture::Link::kOmniPath
@@ -68,8 +69,21 @@ PacketPtr Wire::carry(PacketPtr packet, Instant now) {
   return faults_.on_wire(std::move(packet), route, extent, now);
 }
 
+void Wire::excuse(NodeId node) {
+  for (NodeId other = 0; checker_ && other < scenario_.nodes; ++other) {
+    const bool shares = scenario_.of_nic(scenario_.nic_of(node)).hfi.shared_context &&
+                        scenario_.nic_of(other) == scenario_.nic_of(node);
+    if (other == node || shares) checker_->excuse(other);
+  }
+}
+
 void Wire::tell_fault(std::size_t rule, std::string deed) {
+  if (scenario_.faults[rule].action == Action::kReset) excuse(scenario_.faults[rule].node);
   story_.tell_fault(site_.now(), rule, std::move(deed));
+}
+
+void Wire::tell_release(std::size_t rule, std::string deed) {
+  story_.tell_sequel(site_.now(), rule, std::move(deed));
 }
 
 void Wire::on_hit(std::size_t rule) {
@@ -88,6 +102,13 @@ void Wire::on_passed(const Packet& packet) {
 void Wire::finish(Result& result) {
   if (capture_) capture_->finish();
   result.packets = packets_sent_;
+  result.disorder = order_.disorder();
+  if (const std::string held = faults_.held().describe(); !held.empty() && result.failure) {
+    result.failure->message += "\n" + held;
+  } else if (!held.empty()) {
+    result.verdict = Verdict::kFail;
+    result.failure = {"fault", held};
+  }
   for (std::size_t rule = 0; rule < scenario_.faults.size(); ++rule) {
     result.faults.push_back(faults_.tally(rule));
     if (!checker_) continue;

@@ -9,6 +9,7 @@
 
 #include "hfisim/scenarios/engine/faults/fault_injector.h"
 #include "hfisim/scenarios/engine/run/digest.h"
+#include "hfisim/scenarios/engine/run/order_check.h"
 #include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/run/story.h"
 #include "hfisim/scenarios/engine/trace/packet_capture.h"
@@ -26,6 +27,7 @@ struct WireOptions {
   bool sees_all_nodes = true;
   /// The hosts are not ours, so [host] says nothing of them.
   bool has_foreign_hosts = false;
+  Script* script = nullptr;
 };
 
 class Wire final : private FaultObserver {
@@ -40,11 +42,16 @@ class Wire final : private FaultObserver {
 
   /// As WireTap::on_wire(). Throws CheckFailure.
   [[nodiscard]] PacketPtr carry(PacketPtr packet, Instant now);
-  /// Completes the capture, and fills in the result's packets, faults and recoveries.
+  /// Something other than a packet has changed the node's context, so its packets may break the
+  /// rules.
+  void excuse(NodeId node);
+  /// Completes the capture, and fills in the result's packets, faults, recoveries and disorder. A
+  /// packet that is still held fails it.
   void finish(Result& result);
 
  private:
   void tell_fault(std::size_t rule, std::string deed) override;
+  void tell_release(std::size_t rule, std::string deed) override;
   void on_hit(std::size_t rule) override;
   void on_passed(const Packet& packet) override;
 
@@ -57,6 +64,7 @@ class Wire final : private FaultObserver {
   std::unique_ptr<wire_check::WireChecker> checker_;
   PacketPool packets_;
   FaultInjector faults_;
+  OrderCheck order_;
   std::uint64_t packets_sent_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/scenarios/engine/input/quantity.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
 
 namespace hfisim {
@@ -28,6 +29,7 @@ void check_exists(const std::string& counter, const CounterCatalogue& catalogue)
     names.push_back(fmt::format("node{}.host.{}", node, host.name));
   }
   if (std::ranges::find(names, counter) != names.end()) return;
+  if (counter.find('.') == std::string::npos) names.insert(names.end(), {"time", "order"});
 
   // The right name under the wrong unit is nearer than its spelling suggests.
   const std::string ending = "." + counter.substr(counter.rfind('.') + 1);
@@ -61,6 +63,36 @@ Expectation read_bounds(const std::string& counter, const Value& value) {
   return expectation;
 }
 
+Expectation read_time(const Value& value) {
+  const Table* bounds = std::get_if<Table>(&value.data);
+  if (bounds == nullptr || bounds->empty()) {
+    throw InputError("expect.time: give min, max or both, as in time = { max = \"1ms\" }");
+  }
+  Expectation expectation{.counter = "time", .kind = Expectation::Kind::kTime};
+  Settings keys;
+  keys.time("min", expectation.min, {});
+  keys.time("max", expectation.max, {});
+  read_table(*bounds, keys, "expect.time");
+  if (expectation.max && expectation.min > expectation.max) {
+    throw InputError("expect.time: min is greater than max");
+  }
+  return expectation;
+}
+
+Expectation read_order(const Value& value, std::uint32_t nodes) {
+  const List* steps = std::get_if<List>(&value.data);
+  if (steps == nullptr || steps->empty()) {
+    throw InputError(
+        "expect.order: give a list of events, as in order = [\"fault[0]\", \"node1.gap\"]");
+  }
+  Expectation expectation{.counter = "order", .kind = Expectation::Kind::kOrder};
+  for (const Value& step : *steps) {
+    const std::string path = fmt::format("expect.order[{}]", expectation.order.size());
+    expectation.order.push_back(read_event_pattern(step, path, nodes));
+  }
+  return expectation;
+}
+
 /// Whether `value` holds further parts of counters' names, rather than one counter's bounds.
 bool continues_the_name(const std::string& name, const Value& value) {
   const Table* table = std::get_if<Table>(&value.data);
@@ -72,20 +104,32 @@ void collect(const Table& table, const std::string& prefix, const CounterCatalog
              std::vector<Expectation>& expectations) {
   for (const auto& [key, value] : table) {
     const std::string name = prefix + key;
-    if (continues_the_name(name, value)) {
+    if (name == "time") {
+      expectations.push_back(read_time(value));
+    } else if (name == "order") {
+      expectations.push_back(read_order(value, catalogue.nodes));
+    } else if (continues_the_name(name, value)) {
       collect(std::get<Table>(value.data), name + ".", catalogue, expectations);
-      continue;
+    } else {
+      check_exists(name, catalogue);
+      expectations.push_back(read_bounds(name, value));
     }
-    check_exists(name, catalogue);
-    expectations.push_back(read_bounds(name, value));
   }
 }
 
 std::string wanted(const Expectation& expectation) {
-  if (expectation.min == expectation.max) return fmt::format("{}", *expectation.min);
-  if (!expectation.max) return fmt::format("at least {}", *expectation.min);
-  if (!expectation.min) return fmt::format("at most {}", *expectation.max);
-  return fmt::format("{} to {}", *expectation.min, *expectation.max);
+  const auto spelled = [&](std::optional<std::uint64_t> bound) {
+    return expectation.kind == Expectation::Kind::kTime ? spell_quantity(*bound, Unit::kTime)
+                                                        : std::to_string(*bound);
+  };
+  if (expectation.min == expectation.max) return spelled(expectation.min);
+  if (!expectation.max) return "at least " + spelled(expectation.min);
+  if (!expectation.min) return "at most " + spelled(expectation.max);
+  return spelled(expectation.min) + " to " + spelled(expectation.max);
+}
+
+bool allows(const Expectation& expectation, std::uint64_t value) {
+  return value >= expectation.min.value_or(value) && value <= expectation.max.value_or(value);
 }
 
 }  // namespace
@@ -102,7 +146,8 @@ std::vector<Expectation> read_expectations(const Table& table, const CounterCata
   return expectations;
 }
 
-void check_expectations(const std::vector<Expectation>& expectations, const NamedValues& counters) {
+void check_expectations(const std::vector<Expectation>& expectations, const NamedValues& counters,
+                        Duration time, const std::string& disorder) {
   if (expectations.empty()) return;
   std::map<std::string_view, std::uint64_t> values;
   for (const NamedValue& counter : counters) values[counter.name] = counter.value;
@@ -110,12 +155,17 @@ void check_expectations(const std::vector<Expectation>& expectations, const Name
   std::vector<std::string> broken;
   for (const Expectation& expectation : expectations) {
     const auto found = values.find(expectation.counter);
-    if (found == values.end()) {
-      broken.push_back(fmt::format("{} does not exist on this backend", expectation.counter));
-    } else if (const std::uint64_t value = found->second;
-               value < expectation.min.value_or(value) || value > expectation.max.value_or(value)) {
-      broken.push_back(fmt::format("{} is {}, but {} was expected", expectation.counter, value,
+    if (expectation.kind == Expectation::Kind::kOrder) {
+      if (!disorder.empty()) broken.push_back(disorder);
+    } else if (expectation.kind == Expectation::Kind::kTime) {
+      if (allows(expectation, time.count())) continue;
+      broken.push_back(fmt::format("the run took {}, but {} was expected", spell_roughly(time),
                                    wanted(expectation)));
+    } else if (found == values.end()) {
+      broken.push_back(fmt::format("{} does not exist on this backend", expectation.counter));
+    } else if (!allows(expectation, found->second)) {
+      broken.push_back(fmt::format("{} is {}, but {} was expected", expectation.counter,
+                                   found->second, wanted(expectation)));
     }
   }
   if (!broken.empty()) throw CheckFailure("expect", join(broken, "\n"));

@@ -1,4 +1,5 @@
-// The [expect] table: bounds on counters, checked when a run ends.
+// The [expect] table: bounds on counters and on the time, and an order of events, checked when a
+// run ends.
 #pragma once
 
 #include <cstdint>
@@ -7,14 +8,20 @@
 #include <vector>
 
 #include "hfisim/base/named_values.h"
+#include "hfisim/base/time.h"
 #include "hfisim/scenarios/engine/input/value.h"
+#include "hfisim/scenarios/engine/scenario/event_pattern.h"
 
 namespace hfisim {
 
 struct Expectation {
-  std::string counter;  ///< such as "node1.nic.RxTidFLSMs"
-  std::optional<std::uint64_t> min;
+  enum class Kind { kCounter, kTime, kOrder };
+
+  std::string counter;  ///< such as "node1.nic.RxTidFLSMs", or else "time" or "order"
+  Kind kind = Kind::kCounter;
+  std::optional<std::uint64_t> min;  ///< a time is in picoseconds
   std::optional<std::uint64_t> max;
+  std::vector<EventPattern> order;
 };
 
 /// The counters that exist in a scenario.
@@ -28,7 +35,9 @@ struct CounterCatalogue {
 [[nodiscard]] std::vector<Expectation> read_expectations(const Table& table,
                                                          const CounterCatalogue& counters);
 
-/// Throws CheckFailure("expect"), naming every bound that does not hold.
-void check_expectations(const std::vector<Expectation>& expectations, const NamedValues& counters);
+/// Throws CheckFailure("expect"), naming all that does not hold. `disorder` is what OrderCheck
+/// found.
+void check_expectations(const std::vector<Expectation>& expectations, const NamedValues& counters,
+                        Duration time, const std::string& disorder);
 
 }  // namespace hfisim

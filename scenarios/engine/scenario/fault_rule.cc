@@ -46,17 +46,34 @@ void check_consistent(const FaultRule& rule, std::string_view path) {
     throw InputError(fmt::format("{}: {}", path, cause));
   };
   const Trigger& trigger = rule.trigger;
-  const PacketSelection& selection = rule.selection;
   if (int{!trigger.nth.empty()} + int{trigger.every.has_value()} +
           int{trigger.probability.has_value()} >
       1) {
     refuse("give only one of nth, every and probability");
   }
   if (rule.payload_offset && rule.header_offset) refuse("give offset or header_offset, not both");
-  if (selection.src && selection.src == selection.dst) refuse("src and dst are the same node");
-  if (selection.until && *selection.until <= selection.after.value_or(Duration{0})) {
-    refuse("until must be later than after");
+  check_consistent(rule.selection, path);
+}
+
+Release read_release(const Table& rule, std::string_view rule_path, const PacketDecoder& decoder) {
+  const std::string path = fmt::format("{}.release", rule_path);
+  const Value* table = find(rule, "release");
+  if (table == nullptr) {
+    throw InputError(fmt::format(
+        "{} is missing. It selects the packet to wait for, as in release = {{ opcode = \"ACK\" }}",
+        path));
   }
+  Release release;
+  const std::vector<std::string>& fields = field_names(decoder);
+  std::vector<std::size_t> same;
+  Settings keys;
+  declare(keys, release.selection, decoder);
+  keys.count("nth", release.nth, {}).range(1, kMost);
+  keys.choice("same", same, {fields.begin(), fields.end()}, {});
+  read_table(as_table(*table, path), keys, path);
+  check_consistent(release.selection, path);
+  for (const std::size_t field : same) release.same.push_back(fields[field]);
+  return release;
 }
 
 std::vector<std::uint8_t> read_injected(const FaultRule& rule, std::string_view path) {
@@ -76,27 +93,13 @@ std::vector<std::uint8_t> read_injected(const FaultRule& rule, std::string_view 
 void declare_common_keys(Settings& keys, FaultRule& rule) {
   declare_action(keys, rule);
   keys.flag("optional", rule.optional, "The run may pass even if this fault never fires.");
+  keys.count("armed_by", rule.armed_by,
+             "An earlier fault, counted from 0. This one does nothing until that one has fired, "
+             "and its `at` counts from then.");
 }
 
 void declare_selection_keys(Settings& keys, FaultRule& rule, const PacketDecoder& decoder) {
-  PacketSelection& selection = rule.selection;
-  keys.count("src", selection.src, "Selects packets from this node.").range(0, kLastNode);
-  keys.count("dst", selection.dst, "Selects packets to this node.").range(0, kLastNode);
-
-  std::vector<std::string_view> opcodes;
-  for (const OpcodeInfo& opcode : decoder.opcodes()) opcodes.push_back(opcode.name);
-  keys.choice("opcode", selection.opcodes, std::move(opcodes), "Selects these opcodes.");
-
-  selection.fields.resize(decoder.selectors().size());
-  for (std::size_t index = 0; const SelectorInfo& field : decoder.selectors()) {
-    keys.count(field.name, selection.fields[index++], field.meaning).range(0, field.max);
-  }
-  keys.count("attempt", selection.attempt,
-             "Selects a packet's first sending (1), its first resend (2), and so on.")
-      .range(1, kMost);
-  keys.time("after", selection.after, "Selects packets from this time on.");
-  keys.time("until", selection.until, "Selects packets before this time.");
-
+  declare(keys, rule.selection, decoder);
   keys.count("nth", rule.trigger.nth, "Fires on these of the selected packets, counted from 1.")
       .range(1, kMost);
   keys.count("every", rule.trigger.every, "Fires on every Nth selected packet.").range(1, kMost);
@@ -116,6 +119,9 @@ void declare_action_keys(Settings& keys, FaultRule& rule) {
       break;
     case Action::kDuplicate:
       keys.time("by", rule.by, "How long after the packet its copy follows.");
+      break;
+    case Action::kHold:
+      keys.time("by", rule.by, "How long after the packet that releases it the held one follows.");
       break;
     case Action::kCorrupt:
       keys.bytes("offset", rule.payload_offset, "The byte's place in the payload.")
@@ -183,8 +189,11 @@ FaultRule read_fault_rule(const Table& table, std::string_view path, const Packe
   declare_common_keys(keys, rule);
   if (selects_packets(rule.action)) declare_selection_keys(keys, rule, decoder);
   declare_action_keys(keys, rule);
-  read_table(table, keys, path);
+  constexpr std::array<std::string_view, 1> kHoldsTables{"release"};
+  const bool holds = rule.action == Action::kHold;
+  read_table(table, keys, path, holds ? Names(kHoldsTables) : Names());
   check_consistent(rule, path);
+  if (holds) rule.release = read_release(table, path, decoder);
 
   std::vector<std::uint64_t>& nth = rule.trigger.nth;
   std::ranges::sort(nth);

@@ -12,7 +12,7 @@
 #include "hfisim/base/tap.h"
 #include "hfisim/host/common/packet_decoder.h"
 #include "hfisim/scenarios/engine/input/value.h"
-#include "hfisim/scenarios/engine/scenario/traffic_entry.h"
+#include "hfisim/scenarios/engine/scenario/packet_selection.h"
 
 namespace hfisim {
 
@@ -24,6 +24,7 @@ enum class Action {
   kTruncate,
   kMark,
   kFlag,
+  kHold,
   kStall,
   kLinkDown,
   kInject,
@@ -37,7 +38,7 @@ struct ActionInfo {
   std::string_view meaning;
 };
 
-inline constexpr std::array<ActionInfo, 13> kActions{{
+inline constexpr std::array<ActionInfo, 14> kActions{{
     {"drop", "Loses the packet."},
     {"delay", "Holds the packet back, so that later ones overtake it."},
     {"duplicate",
@@ -46,6 +47,7 @@ inline constexpr std::array<ActionInfo, 13> kActions{{
     {"truncate", "Cuts the payload short, while the header still claims all of it."},
     {"mark", "Sets FECN."},
     {"flag", "Causes the errors that these RHF flags report."},
+    {"hold", "Holds the packet back until a later one is sent, which the table `release` selects."},
     {"stall", "Stops one unit of a node for a while."},
     {"link_down", "Loses the packets on their way to or from a node's NIC. Its unsent ones wait."},
     {"inject", "Delivers a hand-made packet."},
@@ -70,26 +72,26 @@ constexpr bool is_outage(Action action) {
 
 enum class RhfError { kIcrc, kEcc, kLen, kDc, kDcUncorrectable, kKdethLength };
 
-struct PacketSelection {
-  std::optional<NodeId> src;
-  std::optional<NodeId> dst;
-  std::vector<std::size_t> opcodes;                  ///< indexes into PacketDecoder::opcodes()
-  std::vector<std::optional<std::uint64_t>> fields;  ///< parallel to PacketDecoder::selectors()
-  std::optional<std::uint64_t> attempt;
-  std::optional<Duration> after;
-  std::optional<Duration> until;
-};
-
 struct Trigger {
   std::vector<std::uint64_t> nth;  ///< ascending
   std::optional<std::uint64_t> every;
   std::optional<double> probability;
+  friend bool operator==(const Trigger&, const Trigger&) = default;
+};
+
+/// The later packet that a held one waits for.
+struct Release {
+  PacketSelection selection;
+  std::vector<std::string> same;  ///< fields in which it agrees with the held packet
+  std::uint64_t nth = 1;
+  friend bool operator==(const Release&, const Release&) = default;
 };
 
 /// Each action uses only the members that it declares.
 struct FaultRule {
   Action action = Action::kDrop;
   bool optional = false;
+  std::optional<std::size_t> armed_by;
   PacketSelection selection;
   Trigger trigger;
 
@@ -99,6 +101,7 @@ struct FaultRule {
   bool undetected = false;
   std::uint32_t kept_bytes = 0;
   std::vector<RhfError> errors;
+  Release release;
 
   NodeId node = 0;
   StallUnit unit = StallUnit::kHost;
@@ -108,6 +111,9 @@ struct FaultRule {
   std::string hex;
   std::vector<std::uint8_t> injected;
   bool raw = false;
+  bool is_addressed = false;  ///< `injected` has its addresses already
+
+  friend bool operator==(const FaultRule&, const FaultRule&) = default;
 };
 
 // The keys of every rule, of those that select packets, and of `rule.action` alone.

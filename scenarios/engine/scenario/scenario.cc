@@ -10,6 +10,7 @@
 #include "hfisim/scenarios/engine/scenario/limits.h"
 #include "hfisim/scenarios/engine/scenario/nic_settings.h"
 #include "hfisim/scenarios/engine/scenario/node_settings.h"
+#include "hfisim/scenarios/engine/scenario/references.h"
 #include "hfisim/scenarios/engine/scenario/schema.h"
 #include "hfisim/scenarios/engine/scenario/topology.h"
 
@@ -155,6 +156,7 @@ Scenario read_all_tables(const Table& table, Traffic need,
         as_table(*expect, "expect"), {scenario.nodes, zero_nic_counters(scenario),
                                       program_nodes ? NamedValues{} : protocol.zero_counters()});
   }
+  check_references(scenario);
   return scenario;
 }
 

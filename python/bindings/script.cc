@@ -1,0 +1,213 @@
+#include "script.h"
+
+#include <memory>
+#include <utility>
+
+#include "convert.h"
+#include "hfisim/base/layout/receive_registers.h"
+#include "hfisim/scenarios/engine/bench/backends.h"
+#include "hfisim/scenarios/engine/input/table_reader.h"
+#include "hfisim/scenarios/engine/script/stepped_run.h"
+#include "run.h"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace hfisim {
+namespace {
+
+std::optional<Duration> to_limit(const py::object& picoseconds) {
+  if (picoseconds.is_none()) return std::nullopt;
+  return Duration{picoseconds.cast<std::int64_t>()};
+}
+
+[[noreturn]] void refuse_backend(const std::string& reason) {
+  py::set_error(py::module_::import("hfisim._turns").attr("UnsuitableBackendError"),
+                reason.c_str());
+  throw py::error_already_set();
+}
+
+/// hfisim.Bench sees to it that one thread makes one call at a time, and none after close().
+class NativeBench {
+ public:
+  NativeBench(const py::dict& table, const py::dict& given)
+      : request_(table, given, Traffic::kOptional) {
+    if (!is_simulated(request_.options)) {
+      refuse_backend(
+          "a Bench stops time and reaches into the NIC, which a real one does not allow; use "
+          "model or rtl, or script this backend with on_packet");
+    }
+    if (const auto reason = reason_not_to_simulate(request_.scenario, request_.options)) {
+      refuse_backend("the scenario cannot run on this backend: " + *reason);
+    }
+    without_gil([this] { run_.emplace(request_.scenario, request_.options); });
+  }
+
+  /// Binds a call that needs no Python object.
+  template <class Returned, class... Arguments>
+  static auto forward(Returned (SteppedRun::*method)(Arguments...)) {
+    return [method](NativeBench& self, Arguments... arguments) {
+      return self.without_gil([&] { return (*self.run_.*method)(arguments...); });
+    };
+  }
+
+  void run_for(std::int64_t picoseconds) {
+    without_gil([&] { run_->run_for(Duration{picoseconds}); });
+  }
+
+  py::tuple run_until_packet(const py::dict& selectors, const py::object& limit) {
+    const KeptPacket packet =
+        without_gil([this, table = to_table(selectors), at = to_limit(limit)] {
+          return run_->run_until_packet(table, at);
+        });
+    return to_python(packet.seen, packet.bytes, request_.scenario);
+  }
+
+  void run_until_event(const py::object& name, const py::object& limit) {
+    without_gil([this, table = to_table(py::dict("event"_a = name)), at = to_limit(limit)] {
+      run_->run_until_event(table.front().value, at);
+    });
+  }
+
+  void post(const py::dict& entry) {
+    without_gil([this, table = to_table(entry)] { run_->post(table); });
+  }
+
+  std::size_t add(const py::dict& fault) {
+    without_gil([this, table = to_table(fault)] { run_->add(table); });
+    return request_.scenario.faults.size() - 1;
+  }
+
+  std::size_t inject(const py::dict& packet, const py::bytes& payload) {
+    without_gil(
+        [this, table = to_table(packet), bytes = view_of(payload)] { run_->inject(table, bytes); });
+    return request_.scenario.faults.size() - 1;
+  }
+
+  py::list header_queue(NodeId node) {
+    py::list entries;
+    for (const auto& [slot, rhf, header] : run_->header_queue(node)) {
+      entries.append(py::make_tuple(slot, rhf, to_python(ConstBytes(header.bytes))));
+    }
+    return entries;
+  }
+
+  py::dict finish() {
+    Result result = without_gil([this] { return run_->finish(); });
+    result.cpu_seconds = cpu_seconds_;
+    py::dict found = request_.report(result);
+    found["touched"] = run_->was_touched();
+    return found;
+  }
+
+  void close() { run_.reset(); }
+  [[nodiscard]] SteppedRun& run() { return *run_; }
+  [[nodiscard]] const Scenario& scenario() const { return request_.scenario; }
+
+ private:
+  class CpuMeter {
+   public:
+    explicit CpuMeter(double& seconds) : seconds_(seconds) { seconds_ -= thread_cpu_seconds(); }
+    ~CpuMeter() { seconds_ += thread_cpu_seconds(); }
+
+   private:
+    double& seconds_;
+  };
+
+  template <class Body>
+  std::invoke_result_t<Body> without_gil(const Body& body) {
+    const py::gil_scoped_release other_threads_go_on;
+    const CpuMeter meter(cpu_seconds_);
+    return body();
+  }
+
+  RunRequest request_;
+  std::optional<SteppedRun> run_;
+  double cpu_seconds_ = 0;
+};
+
+const PacketDecoder& decoder_of(std::size_t protocol) {
+  return *protocols()[protocol].protocol->decoder;
+}
+
+/// The opcode's name, and where the payload starts.
+py::tuple classify(std::size_t protocol, const py::bytes& packet) {
+  const PacketDecoder& decoder = decoder_of(protocol);
+  const std::optional<std::size_t> opcode = decoder.opcode(view_of(packet));
+  return py::make_tuple(opcode ? py::cast(decoder.opcodes()[*opcode].name) : py::none(),
+                        decoder.header_bytes(view_of(packet)));
+}
+
+py::object field_by_name(std::size_t protocol, const py::bytes& packet, const std::string& name) {
+  const auto value = field_of(view_of(packet), name, decoder_of(protocol));
+  return value ? py::object(py::int_(*value)) : py::none();
+}
+
+py::list all_field_names(std::size_t protocol) {
+  py::list names;
+  for (const std::string& name : field_names(decoder_of(protocol))) names.append(name);
+  return names;
+}
+
+/// `given` has one key, which messages name.
+std::int64_t picoseconds(const py::dict& given) {
+  const Table table = to_table(given);
+  Duration time{0};
+  Settings keys;
+  keys.time(table.at(0).key, time, {});
+  read_table(table, keys, "");
+  return time.count();
+}
+
+py::list events() {
+  py::list all;
+  for (const auto& [name, folder, format] : event_catalogue()) {
+    all.append(py::make_tuple(name, folder, format));
+  }
+  return all;
+}
+
+}  // namespace
+
+void bind_script(py::module_& module) {
+  py::class_<NativeBench>(module, "Bench")
+      .def(py::init<const py::dict&, const py::dict&>())
+      .def("nodes", [](NativeBench& self) { return self.scenario().nodes; })
+      .def("now", [](NativeBench& self) { return self.run().now().count(); })
+      .def("counters", [](NativeBench& self) { return to_python(self.run().counters()); })
+      .def("is_usable", [](NativeBench& self) { return self.run().is_usable(); })
+      .def("run_for", &NativeBench::run_for)
+      .def("run_until_packet", &NativeBench::run_until_packet)
+      .def("run_until_event", &NativeBench::run_until_event)
+      .def("post", &NativeBench::post)
+      .def("add", &NativeBench::add)
+      .def("inject", &NativeBench::inject)
+      .def("read_register", NativeBench::forward(&SteppedRun::read_register))
+      .def("write_register", NativeBench::forward(&SteppedRun::write_register))
+      .def("header_queue", &NativeBench::header_queue)
+      .def("finish", &NativeBench::finish)
+      .def("close", &NativeBench::close);
+
+  const auto offset = [](reg::User user) { return std::uint32_t{user}; };
+  module.attr("REGISTERS") =
+      py::dict("RcvHdrTail"_a = offset(reg::kRcvHdrTail), "RcvHdrHead"_a = offset(reg::kRcvHdrHead),
+               "RcvEgrIndexTail"_a = offset(reg::kRcvEgrIndexTail),
+               "RcvEgrIndexHead"_a = offset(reg::kRcvEgrIndexHead),
+               "RcvEgrOffsetTail"_a = offset(reg::kRcvEgrOffsetTail));
+  module.attr("TIDFLOW_TABLE") = offset(reg::kRcvTidFlowTable);
+  module.attr("USER_PAGE_BYTES") = reg::kUserStride;
+
+  module.def("classify", &classify);
+  module.def("summary", [](std::size_t protocol, const py::bytes& packet) {
+    return decoder_of(protocol).summary(view_of(packet));
+  });
+  module.def("fields", [](std::size_t protocol, const py::bytes& packet) {
+    return to_python(decoder_of(protocol).fields(view_of(packet)));
+  });
+  module.def("field", &field_by_name);
+  module.def("field_names", &all_field_names);
+  module.def("picoseconds", &picoseconds);
+  module.def("events", &events);
+}
+
+}  // namespace hfisim

@@ -1,0 +1,213 @@
+"""A simulated run that a script steps, looks at and changes."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Self, overload
+
+from hfisim import _native, _turns
+from hfisim._backend import Backend, StrPath
+from hfisim._errors import InputError
+from hfisim._keys import Fault, Traffic
+from hfisim._load import load
+from hfisim._node import Node
+from hfisim._packet import OnPacket, Packet, script_options
+from hfisim._result import Result
+from hfisim._run import to_result
+from hfisim._scenario import Scenario, Selector, Table, plain, to_table
+from hfisim._turns import BenchError
+
+
+class Bench:
+    """A run on `model` or `rtl` that has stopped where its nodes are connected.
+
+    It takes what `run` takes, and its scenario needs no traffic. Steps alone do not change the run.
+    Use it in a `with` block, from one thread; outside one, the next simulation closes it.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario | StrPath | None = None,
+        backend: str = "model",
+        *,
+        seed: int | None = None,
+        rtl: StrPath | None = None,
+        trace: StrPath | None = None,
+        on_packet: OnPacket | None = None,
+        select: Mapping[str, Selector] | None = None,
+    ) -> None:
+        chosen = Backend(name=backend, rtl=rtl, trace=trace)
+        if not isinstance(scenario, Scenario):
+            scenario = Scenario() if scenario is None else load(scenario)
+        self._name = scenario.name
+        self._backend = chosen.name
+        self._table = to_table(scenario, seed)
+        self._added: dict[int, Table] = {}
+        self._thread = threading.current_thread()
+        self._is_entered = False
+        self._is_busy = False
+        self._why_closed: str | None = None
+        self._result: Result | None = None
+        options = chosen.native_options() | script_options(on_packet, select)
+        _turns.close_abandoned()
+        self._engine = _native.Bench(self._table, options)
+        _turns.call_before_next_run(self._close_if_abandoned)
+
+    def __enter__(self) -> Self:
+        with self._use():
+            self._is_entered = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @property
+    def time_ns(self) -> int:
+        """The present time, counted from when all nodes were connected."""
+        with self._use() as engine:
+            return round(engine.now(), -3) // 1000
+
+    @property
+    def counters(self) -> dict[str, int]:
+        """The counters as they now stand, by a name such as "node0.host.nak_recv"."""
+        with self._use() as engine:
+            return engine.counters()
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Each node's view of its NIC."""
+        with self._use() as engine:
+            return tuple(Node(self._use, number) for number in range(engine.nodes()))
+
+    def run_for(self, time: str) -> None:
+        """Let a time such as "5us" pass."""
+        with self._use() as engine:
+            engine.run_for(_native.picoseconds({"time": time}))
+
+    @overload
+    def run_until(self, *, event: str, nth: int = 1, within: str | None = None) -> None: ...
+    @overload
+    def run_until(
+        self,
+        predicate: Callable[[Packet], object] | None = None,
+        /,
+        *,
+        nth: int = 1,
+        within: str | None = None,
+        **selectors: Selector,
+    ) -> Packet: ...
+    def run_until(
+        self,
+        predicate: Callable[[Packet], object] | None = None,
+        /,
+        *,
+        nth: int = 1,
+        within: str | None = None,
+        **selectors: Selector,
+    ) -> Packet | None:
+        """Run until a packet is sent that the selectors and the predicate accept, and return it.
+
+        With `event`, such as "node1.tidflow_gap" or "fault[0]", run until that instead. The
+        predicate may look at the bench. Raises BenchError if the `nth` such packet or event never
+        comes, or not `within` that time, or if the run fails first.
+        """
+        if type(nth) is not int or nth < 1:
+            raise InputError(f"nth = {nth!r}: expected 1 or more")
+        if predicate is not None and not callable(predicate):
+            raise InputError(f'run_until({predicate!r}): write opcode="..." or event="..."')
+        limit = None
+        if within is not None:
+            with self._use() as engine:
+                limit = engine.now() + _native.picoseconds({"within": within})
+        if "event" not in selectors:
+            packets = filter(predicate, self._packets(plain(selectors), limit))
+            return next(packet for count, packet in enumerate(packets, 1) if count == nth)
+        if predicate is not None or len(selectors) > 1:
+            raise InputError("run_until: wait for an event or for a packet, not both")
+        with self._use() as engine:
+            for _ in range(nth):
+                engine.run_until_event(plain(selectors["event"]), limit)
+        return None
+
+    def post(self, traffic: Traffic) -> None:
+        """Add a traffic entry, whose times count from now."""
+        if not isinstance(traffic, Traffic):
+            raise InputError(f"post({traffic!r}): expected traffic, such as hs.Message(...)")
+        with self._use() as engine:
+            engine.post(plain(traffic))
+
+    def add(self, fault: Fault) -> int:
+        """Add a rule, whose times and counts start now, and return its place among the faults."""
+        if not isinstance(fault, Fault):
+            raise InputError(f"add({fault!r}): expected a fault, such as hs.Drop(...)")
+        with self._use() as engine:
+            place = engine.add(plain(fault))
+        self._added[place] = plain(fault)
+        return place
+
+    def inject(
+        self, opcode: str, *, dst: int, src: int | None = None, payload: bytes = b"", **fields: int
+    ) -> None:
+        """Send `dst` a packet with these header fields, as if from `src` or its first peer.
+
+        Lengths, constants, addresses and CRCs are filled in unless given. Other fields are 0.
+        """
+        if not isinstance(payload, bytes | bytearray | memoryview):
+            raise InputError(f"payload: expected bytes, not {type(payload).__name__}")
+        packet: Table = {"opcode": opcode, "dst": dst} | ({} if src is None else {"src": src})
+        packet |= {name: int(v) if isinstance(v, bool) else v for name, v in fields.items()}
+        with self._use() as engine:
+            self._added[engine.inject(packet, bytes(payload))] = {"do": "inject"}
+
+    def finish(self) -> Result:
+        """Run to the end, judge the run as `run` does, and close the bench."""
+        if self._result is None:
+            with self._use() as engine:
+                try:
+                    found = engine.finish()
+                finally:
+                    self._shut("it has finished")
+            found["recorded"] |= self._added
+            self._result = to_result(self._name, self._table, self._backend, found)
+        return self._result
+
+    def close(self) -> None:
+        """Abandon the run without a verdict, unless it has finished."""
+        if self._why_closed is None:
+            with self._use():
+                self._shut("close() was called, or its with block has ended")
+
+    def _packets(self, selectors: Table, limit: int | None) -> Iterator[Packet]:
+        while True:
+            with self._use() as engine:
+                packet = Packet(*engine.run_until_packet(selectors, limit))
+            yield packet
+
+    @contextmanager
+    def _use(self) -> Iterator[_native.Bench]:
+        if self._why_closed is not None:
+            raise BenchError(f"the Bench is closed: {self._why_closed}")
+        if threading.current_thread() is not self._thread:
+            raise BenchError("a Bench belongs to the thread that opened it")
+        if self._is_busy:
+            raise BenchError("the Bench is running, so on_packet cannot use it; try run_until")
+        try:
+            self._is_busy = True
+            yield self._engine
+        finally:
+            self._is_busy = False
+            if self._why_closed is None and not self._engine.is_usable():
+                self._shut("its on_packet has raised an exception")
+
+    def _shut(self, why: str) -> None:
+        self._why_closed = why
+        self._engine.close()
+
+    def _close_if_abandoned(self) -> None:
+        is_left = self._thread is threading.current_thread() and not self._is_entered
+        if (
+            self._why_closed is None
+            and not self._is_busy
+            and (is_left or not self._thread.is_alive())
+        ):
+            self._shut("a later simulation has taken its place")
