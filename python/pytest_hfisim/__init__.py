@@ -1,0 +1,177 @@
+"""The `hfisim` fixture, which runs one test on each backend given with `--hfisim-backend`.
+
+pytest imports this wherever hfisim is installed, so the simulator itself is imported only by a
+test that uses it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from hfisim import Bench, Result, Scenario
+    from hfisim._backend import StrPath
+    from hfisim._packet import OnPacket
+    from hfisim._scenario import Selector
+
+__all__ = ["Hfisim"]
+
+# Each option of `hfisim run`: its type, its place-holder, the backends that take it, its meaning.
+_OPTIONS: dict[str, tuple[type, str, tuple[str, ...], str]] = {
+    "rtl": (str, "LIB", ("rtl",), "yours, from `hfisim rtl build`"),
+    "device": (str, "NAME", ("verbs",), "the RDMA device"),
+    "port": (int, "N", ("verbs",), "its port"),
+    "gid": (int, "INDEX", ("verbs",), "the port's GID"),
+    "port_mtu": (int, "BYTES", ("verbs", "udp"), "use a smaller MTU"),
+}
+_BACKENDS = pytest.StashKey[dict[str, dict[str, Any]]]()
+
+
+class Hfisim:
+    """What the `hfisim` fixture gives. It skips the test where the backend cannot do as asked."""
+
+    def __init__(self, backend: str, options: Mapping[str, Any]) -> None:
+        self.backend = backend
+        """Its name, such as "rtl"."""
+        self._options = options
+        self._benches: list[Bench] = []
+
+    def run(
+        self,
+        scenario: Scenario | StrPath,
+        *,
+        seed: int | None = None,
+        trace: StrPath | None = None,
+        on_packet: OnPacket | None = None,
+        select: Mapping[str, Selector] | None = None,
+    ) -> Result:
+        """As `hfisim.run`. The result has passed or failed, and the test must assert which."""
+        __tracebackhide__ = True
+        from hfisim import run
+
+        result = run(
+            scenario,
+            self.backend,
+            seed=seed,
+            trace=trace,
+            on_packet=on_packet,
+            select=select,
+            **self._options,
+        )
+        if result.verdict == "skip" and result.failure is not None:
+            pytest.skip(f"{self.backend} cannot run the scenario: {result.failure.message}")
+        return result
+
+    def bench(
+        self,
+        scenario: Scenario | StrPath | None = None,
+        *,
+        seed: int | None = None,
+        trace: StrPath | None = None,
+        on_packet: OnPacket | None = None,
+        select: Mapping[str, Selector] | None = None,
+    ) -> Bench:
+        """As `hfisim.Bench`. It is closed when the test ends."""
+        __tracebackhide__ = True
+        from hfisim import Bench
+        from hfisim._turns import UnsuitableBackendError
+
+        try:
+            bench = Bench(
+                scenario,
+                self.backend,
+                seed=seed,
+                rtl=self._options.get("rtl"),
+                trace=trace,
+                on_packet=on_packet,
+                select=select,
+            )
+        except UnsuitableBackendError as reason:
+            pytest.skip(f"{self.backend}: {reason}")
+        self._benches.append(bench)
+        return bench
+
+
+def _flag(option: str) -> str:
+    return "--hfisim-" + option.replace("_", "-")
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    """Add `--hfisim-backend` and the backends' options."""
+    group = parser.getgroup("hfisim")
+    group.addoption(
+        "--hfisim-backend",
+        action="append",
+        metavar="NAME",
+        help="Run the tests that use the hfisim fixture on model (the default), rtl, verbs or udp. "
+        "Repeat it for several.",
+    )
+    for option, (kind, metavar, backends, meaning) in _OPTIONS.items():
+        group.addoption(
+            _flag(option), type=kind, metavar=metavar, help=f"{', '.join(backends)}: {meaning}."
+        )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Refuse a wrong backend or option before any test runs."""
+    typed = config.getoption("hfisim_backend")
+    given = {
+        name: value for name in _OPTIONS if (value := config.getoption(_flag(name))) is not None
+    }
+    if not typed and not given:
+        config.stash[_BACKENDS] = {"model": {}}
+        return
+    from hfisim import InputError
+    from hfisim._backend import Backend
+
+    if "rtl" in given:  # a test may change the working folder
+        given["rtl"] = config.invocation_params.dir / given["rtl"]
+        if not given["rtl"].is_file():
+            raise pytest.UsageError(f"--hfisim-rtl {given['rtl']}: no such file")
+    backends = config.stash[_BACKENDS] = {}
+    try:
+        for backend in (Backend(name=name).name for name in typed or ["model"]):
+            backends[backend] = {key: given[key] for key in given if backend in _OPTIONS[key][2]}
+            Backend(name=backend, **backends[backend])
+    except InputError as error:
+        raise pytest.UsageError(f"hfisim: {error}") from None
+    for option in given:
+        if not any(option in options for options in backends.values()):
+            takers = " or ".join(_OPTIONS[option][2])
+            raise pytest.UsageError(f"{_flag(option)} needs --hfisim-backend {takers}")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Repeat each test that uses the fixture for each backend."""
+    if "_hfisim_backend" in metafunc.fixturenames:
+        metafunc.parametrize("_hfisim_backend", metafunc.config.stash[_BACKENDS], indirect=True)
+
+
+@pytest.fixture
+def _hfisim_backend(request: pytest.FixtureRequest) -> str:
+    """A backend that is missing here makes each of its tests an error."""
+    from hfisim import BackendUnavailableError, _native
+    from hfisim._backend import Backend
+
+    backends = request.config.stash[_BACKENDS]
+    if not hasattr(request, "param") and len(backends) > 1:
+        pytest.fail("name the hfisim fixture as an argument, so that each backend has its turn")
+    name: str = getattr(request, "param", next(iter(backends)))
+    try:
+        _native.describe_backend(Backend(name=name, **backends[name]).native_options())
+        return name
+    except BackendUnavailableError as error:
+        lack = str(error)
+    pytest.fail(f"--hfisim-backend {name} is not available: {lack}", pytrace=False)
+
+
+@pytest.fixture(name="hfisim")
+def _hfisim(_hfisim_backend: str, pytestconfig: pytest.Config) -> Iterator[Hfisim]:
+    """Runs scenarios and opens benches on each backend given with --hfisim-backend."""
+    target = Hfisim(_hfisim_backend, pytestconfig.stash[_BACKENDS][_hfisim_backend])
+    yield target
+    for bench in target._benches:
+        bench.close()
