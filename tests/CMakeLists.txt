@@ -49,3 +49,4 @@ target_link_libraries(ns3_peer PRIVATE ns3-core ns3-network ns3-internet ns3-poi
 include(driver/devices.cmake)
 include(rtl_bridge/rtl.cmake)
 include(interop/interop.cmake)
+include(bench/accuracy.cmake)

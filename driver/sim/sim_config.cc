@@ -17,20 +17,23 @@ void rate(Settings& keys, std::string_view name, std::uint64_t& target, std::str
 
 void declare_host(Settings& keys, HostCosts& host) {
   delay(keys, "host_post", host.post,
-        "CPU time to take one send or receive from the application. Assumed.");
+        "CPU time to take one send or receive from the application. Fitted for hfi; assumed for "
+        "usnic.");
   // Time must pass for a host that does nothing but poll.
   delay(keys, "host_poll", host.poll, "CPU time of one look for new packets. Assumed.")
       .range(std::chrono::nanoseconds{1}, kLongestDelay);
-  delay(keys, "host_receive", host.receive, "CPU time to handle one packet's header. Assumed.");
+  delay(keys, "host_receive", host.receive,
+        "CPU time to handle one packet's header. Fitted for hfi; assumed for usnic.");
   delay(keys, "host_send", host.send, "CPU time to build one packet's header. Assumed.");
-  delay(keys, "host_match", host.match, "CPU time of one search of the matching queues. Assumed.");
+  delay(keys, "host_match", host.match,
+        "CPU time of one search of the matching queues. Fitted for hfi; assumed for usnic.");
   rate(keys, "host_copy_rate", host.copy_bits_per_second,
-       "How fast the CPU copies within memory. Assumed.");
+       "How fast the CPU copies within memory. Fitted for hfi; assumed for usnic.");
 }
 
 void declare_hfi_host(Settings& keys, HostCosts& host) {
   rate(keys, "pio_copy_rate", host.pio_bits_per_second,
-       "How fast the CPU writes PIO blocks. Assumed.");
+       "How fast the CPU writes PIO blocks. Fitted.");
   delay(keys, "system_call", host.system_call,
         "CPU time to enter and leave the kernel, for a TID or SDMA call. Assumed.");
   delay(keys, "tid_page", host.tid_page,
@@ -70,17 +73,17 @@ void declare_timing(Settings& keys, SimConfig& config) {
   declare_bus(keys, config.nic.bus);
   delay(keys, "sdma_start", config.nic.sdma_start,
         "Time from an idle SDMA engine's doorbell to its first data. Assumed.");
-  keys.clocks("receive_depth", config.receive.depth,
-              "Core clocks that a packet spends in the receive pipeline. Measured on hfisim's RTL, "
-              "not on the chip.")
+  keys.clocks(
+          "receive_depth", config.receive.depth,
+          "Core clocks that a packet spends in the receive pipeline. Assumed: as in hfisim's RTL.")
       .range(1, kMostClocks);
   keys.clocks("receive_interval", config.receive.interval,
-              "Fewest core clocks between two packets in the receive pipeline. Measured on "
-              "hfisim's RTL, not on the chip.")
+              "Fewest core clocks between two packets in the receive pipeline. Assumed: as in "
+              "hfisim's RTL.")
       .range(1, kMostClocks);
   keys.clocks("register_access", config.receive.access,
-              "Core clocks that the receive side takes over a register access. Measured on "
-              "hfisim's RTL, not on the chip.")
+              "Core clocks that the receive side takes over a register access. Assumed: as in "
+              "hfisim's RTL.")
       .range(1, kMostClocks);
   declare_links(keys, config.fabric);
 }
@@ -94,6 +97,11 @@ void declare_switch(Settings& keys, SimConfig& config) {
 
 SimConfig default_usnic_sim_config() {
   SimConfig config;
+  // The HFI's fitted costs are another CPU's, and include an MPI library.
+  config.host.post = std::chrono::nanoseconds{100};
+  config.host.receive = std::chrono::nanoseconds{80};
+  config.host.match = std::chrono::nanoseconds{30};
+  config.host.copy_bits_per_second = 96 * kGigabit;
   config.fabric.link = {.bits_per_second = 10 * kGigabit, .latency = std::chrono::nanoseconds{100}};
   config.fabric.latency = std::chrono::nanoseconds{190};
   return config;
@@ -103,7 +111,7 @@ void declare_usnic_timing(Settings& keys, SimConfig& config) {
   declare_host(keys, config.host);
   declare_bus(keys, config.usnic.bus);
   delay(keys, "nic_latency", config.usnic.pipeline,
-        "Time that a frame spends in the NIC's own pipeline, each way. Assumed.");
+        "Time that a frame spends in the NIC's own pipeline, each way. Fitted.");
   declare_links(keys, config.fabric);
 }
 

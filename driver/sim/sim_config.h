@@ -10,15 +10,15 @@
 
 namespace hfisim {
 
-/// What a simulated CPU charges. All are assumed.
+/// What a simulated CPU charges. docs/accuracy.md says which defaults are fitted, and how.
 struct HostCosts {
-  Duration post = std::chrono::nanoseconds{100};
+  Duration post = std::chrono::nanoseconds{128};
   Duration poll = std::chrono::nanoseconds{20};
-  Duration receive = std::chrono::nanoseconds{80};
+  Duration receive = std::chrono::nanoseconds{107};
   Duration send = std::chrono::nanoseconds{80};
-  Duration match = std::chrono::nanoseconds{30};
-  std::uint64_t copy_bits_per_second = 96 * kGigabit;
-  std::uint64_t pio_bits_per_second = 80 * kGigabit;
+  Duration match = std::chrono::nanoseconds{43};
+  std::uint64_t copy_bits_per_second = 99 * kGigabit;
+  std::uint64_t pio_bits_per_second = 95 * kGigabit;
   Duration system_call = std::chrono::nanoseconds{400};
   Duration tid_page = std::chrono::nanoseconds{30};
   Duration sdma_packet = std::chrono::nanoseconds{50};
@@ -37,7 +37,7 @@ struct SimConfig {
 void declare_timing(Settings& keys, SimConfig& config);
 void declare_switch(Settings& keys, SimConfig& config);
 
-/// 10 Gb/s Ethernet, with delays that add up to about the published latency.
+/// 10 Gb/s Ethernet, with delays that add up to the published latency.
 [[nodiscard]] SimConfig default_usnic_sim_config();
 void declare_usnic_timing(Settings& keys, SimConfig& config);
 void declare_usnic_switch(Settings& keys, SimConfig& config);

@@ -40,7 +40,7 @@ struct HfiTiming {
 struct UsnicTiming {
   /// Assumed: PCIe gen2 x16 carries 8 GB/s, of which 256 bytes in 280 are data.
   BusTiming bus{.bits_per_second = 58'500'000'000};
-  Duration pipeline = std::chrono::nanoseconds{60};  ///< each way; assumed
+  Duration pipeline = std::chrono::nanoseconds{63};  ///< each way; fitted
   std::uint32_t link_buffer_bytes = 128 * kKiB;      ///< assumed
 };
 

@@ -19,7 +19,8 @@ def test_the_seed_decides_the_cuts_and_max_piece_bounds_them():
         assert result.passed, result.failure
         return result.counters["node1.host.stream_pieces"]
 
-    assert pieces(1, 100) == pieces(1, 100) != pieces(2, 100)
+    assert pieces(1, 100) == pieces(1, 100)
+    assert len({pieces(seed, 100) for seed in range(1, 6)}) >= 4  # two may agree by chance
     assert 200 < pieces(1, 100) < pieces(1, 1)
     assert pieces(1, 1) == 20000 + 3 * 48  # the message's header, a CLOSE and its answer
 

@@ -353,8 +353,9 @@ TEST(SimSettings, EveryTimingKeySaysWhereItsValueComesFromAndAcceptsItsDefault) 
   declare_timing(keys, config);
   for (const Setting& key : keys.all()) {
     EXPECT_THAT(std::string(key.meaning),
-                AnyOf(EndsWith(" Sourced."), EndsWith(" Assumed."),
-                      EndsWith(" Measured on hfisim's RTL, not on the chip.")));
+                AnyOf(EndsWith(" Sourced."), EndsWith(" Assumed."), EndsWith(" Fitted."),
+                      EndsWith(" Fitted for hfi; assumed for usnic."),
+                      EndsWith(" Assumed: as in hfisim's RTL.")));
   }
   declare_switch(keys, config);
   for (const Setting& key : keys.all()) {

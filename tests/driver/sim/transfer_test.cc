@@ -197,20 +197,20 @@ TEST_F(Transfer, RegistersAreReachedFromOutsideWhileTheHostIsStalled) {
 // The defaults in whole clocks: bus 202, link 41, switch 85, receive pipeline 8, register access 4.
 using Timing = ClusterTest;
 
-TEST_F(Timing, AHeaderOnlyPacketTakes594Clocks) {
+TEST_F(Timing, AHeaderOnlyPacketTakes593Clocks) {
   build();
   load(0, [](Process& self) {
     self.host.port().write_pio(0, pbc::length_dwords(0), self.header_to(2, 0), {});
   });
   load(1, [](Process& self) {
     self.host.sleep_until(std::nullopt);
-    // 334, 5 on the wire + 41, 8 in the core, 4 on the bus + 202.
-    EXPECT_EQ(self.host.now(), Instant{CoreClocks{594}});
+    // 333, 5 on the wire + 41, 8 in the core, 4 on the bus + 202.
+    EXPECT_EQ(self.host.now(), Instant{CoreClocks{593}});
   });
   cluster->run();
   EXPECT_EQ(finished, 2);
-  // 6 to write the block, 202, 41, 85.
-  EXPECT_EQ(seen.at(0).at, Instant{CoreClocks{334}});
+  // 5 to write the block, 202, 41, 85.
+  EXPECT_EQ(seen.at(0).at, Instant{CoreClocks{333}});
 }
 
 TEST_F(Timing, ARegisterReadIsABusRoundTripBehindEarlierWrites) {

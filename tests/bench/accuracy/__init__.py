@@ -1,0 +1,1 @@
+"""Holds the simulator's timing to published figures and to arithmetic: see docs/accuracy.md."""
