@@ -85,12 +85,11 @@ class Bench:
             engine.run_for(_native.picoseconds({"time": time}))
 
     @overload
-    def run_until(self, *, event: str, nth: int = 1, within: str | None = None) -> None: ...
+    def run_until(self, *, event: str, nth: int = 1, within: str | None = None) -> None: ...  # type: ignore[overload-overlap]
     @overload
     def run_until(
         self,
         predicate: Callable[[Packet], object] | None = None,
-        /,
         *,
         nth: int = 1,
         within: str | None = None,
@@ -99,10 +98,10 @@ class Bench:
     def run_until(
         self,
         predicate: Callable[[Packet], object] | None = None,
-        /,
         *,
         nth: int = 1,
         within: str | None = None,
+        event: Selector | None = None,
         **selectors: Selector,
     ) -> Packet | None:
         """Run until a packet is sent that the selectors and the predicate accept, and return it.
@@ -119,14 +118,14 @@ class Bench:
         if within is not None:
             with self._use() as engine:
                 limit = engine.now() + _native.picoseconds({"within": within})
-        if "event" not in selectors:
+        if event is None:
             packets = filter(predicate, self._packets(plain(selectors), limit))
             return next(packet for count, packet in enumerate(packets, 1) if count == nth)
-        if predicate is not None or len(selectors) > 1:
+        if predicate is not None or selectors:
             raise InputError("run_until: wait for an event or for a packet, not both")
         with self._use() as engine:
             for _ in range(nth):
-                engine.run_until_event(plain(selectors["event"]), limit)
+                engine.run_until_event(plain(event), limit)
         return None
 
     def post(self, traffic: Traffic) -> None:

@@ -121,8 +121,10 @@ def pytest_configure(config: pytest.Config) -> None:
     given = {
         name: value for name in _OPTIONS if (value := config.getoption(_flag(name))) is not None
     }
+    backends: dict[str, dict[str, Any]] = {}
+    config.stash[_BACKENDS] = backends
     if not typed and not given:
-        config.stash[_BACKENDS] = {"model": {}}
+        backends["model"] = {}
         return
     from hfisim import InputError
     from hfisim._backend import Backend
@@ -131,7 +133,6 @@ def pytest_configure(config: pytest.Config) -> None:
         given["rtl"] = config.invocation_params.dir / given["rtl"]
         if not given["rtl"].is_file():
             raise pytest.UsageError(f"--hfisim-rtl {given['rtl']}: no such file")
-    backends = config.stash[_BACKENDS] = {}
     try:
         for backend in (Backend(name=name).name for name in typed or ["model"]):
             backends[backend] = {key: given[key] for key in given if backend in _OPTIONS[key][2]}
@@ -147,7 +148,8 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Repeat each test that uses the fixture for each backend."""
     if "_hfisim_backend" in metafunc.fixturenames:
-        metafunc.parametrize("_hfisim_backend", metafunc.config.stash[_BACKENDS], indirect=True)
+        backends = metafunc.config.stash[_BACKENDS]
+        metafunc.parametrize("_hfisim_backend", list(backends), indirect=True)
 
 
 @pytest.fixture

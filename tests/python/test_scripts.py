@@ -58,14 +58,14 @@ def test_a_packet_has_its_fields_and_none_for_those_it_lacks():
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_field_that_one_packet_has_is_none_on_the_others(protocol):
-    packets = []
-    for name in _suite.bundled():
-        if (scenario := hs.load(name)).protocol == protocol:
-            kinds = {}
-            hs.run(
-                scenario, on_packet=lambda p, k=kinds: k.update({(p.opcode, len(p.data) > 64): p})
-            )
-            packets += kinds.values()
+    kinds = {}
+
+    def keep_one_of_each_kind(packet):
+        kinds[tuple(packet.fields)] = packet
+
+    for name in _suite.find_bundled({"psm": "tid"}.get(protocol, protocol)):
+        hs.run(name, on_packet=keep_one_of_each_kind, select={"until": "100us"})
+    packets = kinds.values()
     names = {name for packet in packets for name in packet.fields}
     assert len(names) > 5
     assert [name for name in names if not all(hasattr(packet, name) for packet in packets)] == []

@@ -19,6 +19,9 @@ constexpr std::array kVerbs{"drops",     "delays",       "duplicates",         "
 /// By StallUnit.
 constexpr std::array kUnitNames{"host", "PIO", "SDMA", "receive pipeline"};
 
+/// In place of a rule, for a packet whose hold has just ended.
+constexpr std::size_t kFollowsAtOnce = -1;
+
 std::string describe_outage(const FaultRule& rule) {
   const std::string length = spell_quantity(rule.duration.count(), Unit::kTime);
   if (rule.action == Action::kLinkDown) {
@@ -133,6 +136,12 @@ PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Extent extent, I
 }
 
 PacketPtr FaultInjector::apply_rules(PacketPtr packet, Route route, Extent extent, Instant now) {
+  // A software NIC sends many packets before an alarm can ring, and these must not fall behind.
+  for (auto due = agenda_.begin(); due != agenda_.end() && due->first <= now;) {
+    const auto appointment = due++;
+    if (appointment->second.rule != kFollowsAtOnce) continue;
+    keep(std::move(agenda_.extract(appointment).mapped()), now);
+  }
   const SeenPacket& seen =
       reader_.read(packet->bytes(), extent, route,
                    {origin_ ? std::optional(now - *origin_) : std::nullopt, running_});
@@ -146,7 +155,12 @@ PacketPtr FaultInjector::apply_rules(PacketPtr packet, Route route, Extent exten
   for (HeldPackets::Freed& freed : held_.free_by(seen)) {
     observer_.tell_release(
         freed.rule, fmt::format("lets {} follow {}", freed.summary, decoder_.summary(seen.bytes)));
-    for (auto& [waiting, delay] : freed.packets) hold(std::move(waiting), now + delay);
+    for (auto& [waiting, delay] : freed.packets) {
+      const std::size_t rule = delay == Duration{0} ? kFollowsAtOnce : freed.rule;
+      agenda_.emplace(now + delay, Appointment{Step::kRelease, rule, std::move(waiting)});
+      ++packets_to_come_;
+    }
+    set_alarm();
   }
   if (firing_.empty()) return packet;
   std::ranges::sort(firing_);
