@@ -86,11 +86,13 @@ void Node::tend_communicators() {
   }
 }
 
+bool Node::is_idle() const {
+  const Inspection& stack = endpoint_->inspect();
+  return handshakes_done() && !traffic_.has_open_operations() && stack.drained() &&
+         stack.held().empty();
+}
+
 void Node::reopen() {
-  if (const std::vector<std::string> held = endpoint_->inspect().held(); !held.empty()) {
-    throw CheckFailure("leak",
-                       fmt::format("node {} restarts while it holds {}", id_, held.front()));
-  }
   earlier_counters_ = counters();
   endpoint_.reset();  // first, since two endpoints cannot share a driver
   endpoint_ = open_endpoint_(++restarts_);
@@ -112,10 +114,7 @@ Deadline Node::step() {
   if (handshakes_done()) traffic_.probe(*endpoint_, now());
   collect_completions();
 
-  if (restarts_ < restarts_due_ && handshakes_done() && !traffic_.has_open_operations() &&
-      endpoint_->inspect().drained()) {
-    reopen();
-  }
+  if (restarts_ < restarts_due_ && is_idle()) reopen();
   if (!unposted_handshakes_.empty()) return now();
   if (!handshakes_done()) return endpoint_->deadline();
   return to_revoke_.empty() ? earlier(endpoint_->deadline(), traffic_.deadline()) : now();
@@ -177,6 +176,11 @@ std::vector<std::string> Node::awaited() const {
   for (std::string& line : traffic_.awaited()) lines.push_back(std::move(line));
   for (const NodeId peer : handshakes_) {
     lines.push_back(fmt::format("node {} to {}", peer, is_closing_ ? "disconnect" : "connect"));
+  }
+  if (restarts_ < restarts_due_) {
+    for (const std::string& thing : endpoint_->inspect().held()) {
+      lines.push_back(fmt::format("the release of {}, in order to restart", thing));
+    }
   }
   for (std::string& line : endpoint_->inspect().awaited()) lines.push_back(std::move(line));
   return lines;

@@ -65,6 +65,7 @@ class Node final : private ActiveHandlers {
   void post_handshakes();
   void prepare_endpoint(StreamId stream);
   void tend_communicators();
+  [[nodiscard]] bool is_idle() const;
   void reopen();
   void collect_completions();
   void finish_handshake(const Completion& completion);
