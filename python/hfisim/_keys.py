@@ -300,19 +300,27 @@ class Timing:
     """The delays and rates of the simulation."""
 
     host_post: str | None = None
-    """CPU time to take one send or receive from the application. Assumed. Default: `"100ns"`."""
+    """hfi: CPU time to take one send or receive from the application. Fitted for hfi; assumed for
+    usnic. Default: `"128ns"`. usnic: CPU time to take one send or receive from the application.
+    Fitted for hfi; assumed for usnic. Default: `"100ns"`."""
     host_poll: str | None = None
     """CPU time of one look for new packets. Assumed. Default: `"20ns"`."""
     host_receive: str | None = None
-    """CPU time to handle one packet's header. Assumed. Default: `"80ns"`."""
+    """hfi: CPU time to handle one packet's header. Fitted for hfi; assumed for usnic. Default:
+    `"107ns"`. usnic: CPU time to handle one packet's header. Fitted for hfi; assumed for usnic.
+    Default: `"80ns"`."""
     host_send: str | None = None
     """CPU time to build one packet's header. Assumed. Default: `"80ns"`."""
     host_match: str | None = None
-    """CPU time of one search of the matching queues. Assumed. Default: `"30ns"`."""
+    """hfi: CPU time of one search of the matching queues. Fitted for hfi; assumed for usnic.
+    Default: `"43ns"`. usnic: CPU time of one search of the matching queues. Fitted for hfi;
+    assumed for usnic. Default: `"30ns"`."""
     host_copy_rate: str | None = None
-    """How fast the CPU copies within memory. Assumed. Default: `"96Gb/s"`."""
+    """hfi: How fast the CPU copies within memory. Fitted for hfi; assumed for usnic. Default:
+    `"99Gb/s"`. usnic: How fast the CPU copies within memory. Fitted for hfi; assumed for usnic.
+    Default: `"96Gb/s"`."""
     pio_copy_rate: str | None = None
-    """hfi: How fast the CPU writes PIO blocks. Assumed. Default: `"80Gb/s"`."""
+    """hfi: How fast the CPU writes PIO blocks. Fitted. Default: `"95Gb/s"`."""
     system_call: str | None = None
     """hfi: CPU time to enter and leave the kernel, for a TID or SDMA call. Assumed. Default:
     `"400ns"`."""
@@ -334,14 +342,14 @@ class Timing:
     """hfi: Time from an idle SDMA engine's doorbell to its first data. Assumed. Default:
     `"1us"`."""
     receive_depth: int | None = None
-    """hfi: Core clocks that a packet spends in the receive pipeline. Measured on hfisim's RTL, not
-    on the chip. Default: `8`."""
+    """hfi: Core clocks that a packet spends in the receive pipeline. Assumed: as in hfisim's RTL.
+    Default: `8`."""
     receive_interval: int | None = None
-    """hfi: Fewest core clocks between two packets in the receive pipeline. Measured on hfisim's
-    RTL, not on the chip. Default: `4`."""
+    """hfi: Fewest core clocks between two packets in the receive pipeline. Assumed: as in hfisim's
+    RTL. Default: `4`."""
     register_access: int | None = None
-    """hfi: Core clocks that the receive side takes over a register access. Measured on hfisim's
-    RTL, not on the chip. Default: `5`."""
+    """hfi: Core clocks that the receive side takes over a register access. Assumed: as in hfisim's
+    RTL. Default: `5`."""
     link_rate: str | None = None
     """hfi: Data rate of each link, each way. Sourced. Default: `"100Gb/s"`. usnic: Data rate of
     each link, each way. Sourced. Default: `"10Gb/s"`."""
@@ -354,8 +362,8 @@ class Timing:
     usnic: Time for the start of a packet to cross an idle switch. Sourced. Default:
     `"190ns"`."""
     nic_latency: str | None = None
-    """usnic: Time that a frame spends in the NIC's own pipeline, each way. Assumed. Default:
-    `"60ns"`."""
+    """usnic: Time that a frame spends in the NIC's own pipeline, each way. Fitted. Default:
+    `"63ns"`."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -489,6 +497,9 @@ class Fault:
     do: ClassVar[str]
     optional: bool = False
     """The run may pass even if this fault never fires."""
+    armed_by: int | None = None
+    """An earlier fault, counted from 0. This one does nothing until that one has fired, and its
+    `at` counts from then."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -513,6 +524,13 @@ class WireFault(Fault):
     peer."""
     generation: int | None = None
     """psm: The generation of an EXPTID packet."""
+    ack_req: bool | None = None
+    """psm: Whether a data packet or a probe asks for an ACK."""
+    last_in_window: bool | None = None
+    """psm: Whether an EXPTID packet carries the end of its window."""
+    entry: int | None = None
+    """Selects the packets, in both directions, that serve the messages of this traffic entry,
+    counted from 0."""
     attempt: int | None = None
     """Selects a packet's first sending (1), its first resend (2), and so on."""
     after: str | None = None
@@ -600,6 +618,15 @@ class Flag(WireFault):
     do = "flag"
     rhf: str | Sequence[str]
     """The errors. ICRC, ECC, DC and DCUN also change a byte of any payload."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Hold(WireFault):
+    """Holds the packet back until a later one is sent, which the table `release` selects."""
+
+    do = "hold"
+    by: str = "0us"
+    """How long after the packet that releases it the held one follows."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -697,6 +724,7 @@ FAULTS: dict[str, type[Fault]] = {
         Truncate,
         Mark,
         Flag,
+        Hold,
         Stall,
         LinkDown,
         Inject,

@@ -16,6 +16,7 @@ def test_json_has_the_promised_keys(cli):
     assert document["format"] == 1
     [run] = document["runs"]
     varying = {key: run.pop(key) for key in ("digest", "time_ns", "cpu_s", "packets", "counters")}
+    assert [times["fault"] for times in run.pop("recovery")] == [0, 1]
     assert run == {
         "scenario": "tid/lost-nak",
         "backend": "model",
