@@ -94,7 +94,10 @@ def test_bad_input_names_its_cause(tmp_path, content, cause):
     [
         (TRAFFIC + "seed = 3", '"seed" belongs above the first table'),
         (TRAFFIC + "[host]\nmtu = 4096", '"mtu" belongs in [nic] for hfi, or in [nic] for usnic'),
-        (DROP + 'by = "1us"', '"by" belongs with do = "delay", or with do = "duplicate", or'),
+        (
+            DROP + 'by = "1us"',
+            '"by" belongs with do = "delay", or with do = "duplicate", or with do = "hold"',
+        ),
         (f'protocol = "rudp"\n{DROP}psn = 3', '"psn" belongs in a wire fault for psm'),
     ],
 )
