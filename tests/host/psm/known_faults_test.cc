@@ -172,6 +172,62 @@ TEST(KnownFault, NoTimerOutlivesItsPeerAndNoPacketFollowsIt) {
   EXPECT_THAT(rig.log, IsEmpty());
 }
 
+// KFP-9. libpsm2's forced disconnect is one request, sent whatever is unacknowledged (CON-12).
+TEST(KnownFault, APeersForcedDisconnectEndsEveryTimerThatNamesIt) {
+  Rig rig({.connect = false});
+  rig.connect(0, 1);
+  rig.run();
+  Transit request = rig.sent(Opcode::kConnectRequest).at(0);
+  request.payload.resize(16);
+  request.header.set<bth::Opcode>(0xD0).set_payload_bytes(16);
+
+  rig.tap = [](Transit& packet) { packet.lost = packet.is(Opcode::kLongCts); };
+  Transfer& transfer = rig.prepare({.size = 200'000});
+  rig.post_receive(transfer, kAnyPeer, {});
+  rig.post_send(transfer);
+  rig.run(1ms);
+  ASSERT_TRUE(rig[1].endpoint->deadline()) << "its grants are unacknowledged";
+  rig.close(0);
+  rig.log.clear();
+  rig.deliver(request);
+  rig.run();
+  EXPECT_THAT(each<bth::Opcode>(rig.log), ElementsAre(0xD1));
+  EXPECT_EQ(status(transfer.receive), Status::kUnreachable);
+  EXPECT_TRUE(rig.clean());
+}
+
+// KFP-9, KFP-16 and KFP-18. The steps pass through connecting, every kind of transfer, and both
+// stages of a disconnect. Node 2 has only connected inward.
+TEST(KnownFault, AForcedCloseAtAnyMomentSendsNothingAndLeavesItsPeersClean) {
+  for (int last_step = 0; last_step < 60; ++last_step) {
+    Rig rig({.host = {.retry_limit = 2}, .nodes = 3, .connect = false});
+    rig.connect(0, 1);
+    rig.connect(1, 0);
+    rig.connect(2, 0);
+    for (int step = 0; step < last_step; ++step) {
+      if (step == 5) {
+        for (const std::size_t size : {1, 100, 40000, 100'000}) {
+          rig.post({.size = size});
+          rig.post({.size = size, .src = 1, .dst = 0});
+        }
+        rig.request(0, 1, {}, true);
+      }
+      if (step == 10) rig.disconnect(0, 1);
+      rig.run(step < 40 ? 1us : 20ms);
+    }
+    rig.log.clear();
+    rig.close(0);
+    EXPECT_THAT(rig.log, IsEmpty());
+    rig.run();
+    const auto& from_peer = rig.disconnect(1, 0);
+    const auto& from_inward = rig.disconnect(2, 0);
+    rig.run();
+    EXPECT_EQ(status(from_peer), Status::kUnreachable);
+    EXPECT_EQ(status(from_inward), Status::kUnreachable);
+    ASSERT_TRUE(rig.clean()) << "closed after step " << last_step;
+  }
+}
+
 // KFP-10
 TEST(KnownFault, AnOutageCostsAboutOneWakeUpAMillisecondAndStrandsNothing) {
   Rig rig;

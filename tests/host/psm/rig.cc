@@ -151,6 +151,11 @@ const std::optional<Completion>& Rig::disconnect(std::uint32_t node, std::uint32
   return results_.back();
 }
 
+void Rig::close(std::uint32_t node) {
+  nodes_[node].stalled = nodes_[node].port.sdma_stalled = true;
+  nodes_[node].endpoint.reset();
+}
+
 Transfer& Rig::prepare(const Message& message) {
   Transfer& transfer = transfers.emplace_back();
   transfer.message = message;
@@ -239,8 +244,9 @@ bool Rig::step() {
   while (deliver_next()) active = true;
   for (Node& node : nodes_) {
     active |= node.port.step_sdma();
+    if (node.stalled) continue;
     const Deadline deadline = node.endpoint->deadline();
-    if (node.stalled || !(node.port.wrote || (deadline && *deadline <= now))) continue;
+    if (!node.port.wrote && !(deadline && *deadline <= now)) continue;
     node.port.wrote = false;
     node.endpoint->progress(now);
     collect(node);
@@ -298,6 +304,7 @@ std::vector<Transit> Rig::sent(Opcode opcode) const {
 
 testing::AssertionResult Rig::clean() const {
   for (const Node& node : nodes_) {
+    if (!node.endpoint) continue;
     const Inspection& state = node.endpoint->inspect();
     if (!state.drained() || !state.held().empty() || node.port.tids_in_use() != 0 ||
         node.endpoint->deadline()) {

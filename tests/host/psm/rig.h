@@ -105,6 +105,8 @@ class Rig {
   /// The result is filled in when the operation completes.
   const std::optional<Completion>& connect(std::uint32_t node, std::uint32_t peer);
   const std::optional<Completion>& disconnect(std::uint32_t node, std::uint32_t peer);
+  /// Closes the node by force: its endpoint goes, whatever it was doing, and so does its DMA.
+  void close(std::uint32_t node);
 
   Transfer& prepare(const Message& message);
   void post_send(Transfer& transfer);
