@@ -54,13 +54,27 @@ bool HeaderQueueReader::has_entry() const {
 
 std::optional<ReceivedPacket> HeaderQueueReader::poll() {
   if (!has_entry()) return std::nullopt;
-  const ConstBytes entry = head_entry();
+  holds_entry_ = true;
+  return packet_in(head_entry());
+}
+
+std::optional<ReceivedPacket> HeaderQueueReader::look_ahead(std::uint32_t entries) const {
+  const std::uint32_t offset = (cursor_.head_bytes + entries * info_.header_entry_bytes) %
+                               (info_.header_queue_entries * info_.header_entry_bytes);
+  const ConstBytes entry = memory_.header_queue.subspan(offset, info_.header_entry_bytes);
+  const bool is_new = memory_.header_tail != nullptr
+                          ? load_acquire(memory_.header_tail) != offset / kDwordBytes
+                          : rhf::RcvSeq::get(flags_of(entry)) ==
+                                (cursor_.rcv_seq - 1 + entries) % rhf::kLastRcvSeq + 1;
+  return is_new ? std::optional{packet_in(entry)} : std::nullopt;
+}
+
+ReceivedPacket HeaderQueueReader::packet_in(ConstBytes entry) const {
   const std::uint64_t flags = flags_of(entry);
   const std::uint32_t header_offset = rhf::HdrqOffset::get(flags) * kDwordBytes;
   if (header_offset + kHeaderBytes + rhf::kBytes > entry.size()) {
     reject(flags, "HdrqOffset puts the header outside the queue entry");
   }
-  holds_entry_ = true;
   return ReceivedPacket{.rhf = flags,
                         .header = Header::of(entry.subspan(header_offset)),
                         .payload = eager_payload(flags, memory_.eager_buffers, info_)};

@@ -31,9 +31,12 @@ class HeaderQueueReader {
   /// faulty NIC can cause.
   [[nodiscard]] std::optional<ReceivedPacket> poll();
   void release(const ReceivedPacket& packet);
+  /// The entry that many after the head, all before it being new. Throws as poll().
+  [[nodiscard]] std::optional<ReceivedPacket> look_ahead(std::uint32_t entries) const;
 
  private:
   [[nodiscard]] ConstBytes head_entry() const;
+  [[nodiscard]] ReceivedPacket packet_in(ConstBytes entry) const;
 
   HfiPort& port_;
   const HfiContextInfo& info_;

@@ -39,6 +39,12 @@ void HfiDriver::release(const ReceivedPacket& packet) {
   queue_.release(packet);
 }
 
+std::optional<ReceivedPacket> HfiDriver::look_ahead(std::uint32_t entries) {
+  ensure(!subcontext_, "only a context's sole user looks ahead in its header queue");
+  port_.before_poll();
+  return queue_.look_ahead(entries);
+}
+
 std::uint32_t HfiDriver::max_pio_payload_bytes() const { return pio_.max_payload_bytes(); }
 
 bool HfiDriver::send_pio(const Header& header, ConstBytes payload, std::uint16_t rate_clocks) {

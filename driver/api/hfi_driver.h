@@ -32,6 +32,8 @@ class HfiDriver {
   [[nodiscard]] std::optional<ReceivedPacket> poll();
   /// Gives that entry back, and the eager buffers before its own.
   void release(const ReceivedPacket& packet);
+  /// The entry that many after the head, all before it being new. Not for a shared context.
+  [[nodiscard]] std::optional<ReceivedPacket> look_ahead(std::uint32_t entries);
 
   /// The largest PIO payload: half the ring less the header, and at most the MTU (CON-11).
   [[nodiscard]] std::uint32_t max_pio_payload_bytes() const;

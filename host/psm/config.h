@@ -19,6 +19,7 @@ struct CongestionConfig {
   Duration timer = std::chrono::microseconds{10};
   std::uint32_t min = 0;
   std::uint32_t limit = 127;
+  bool prescan = false;  ///< CCA-10
 };
 
 struct Config {
@@ -52,6 +53,7 @@ struct Config {
   bool coalesce_acks = true;                     ///< GBN-13
   std::optional<std::uint32_t> header_interval;  ///< TID-15
   bool interleave_grants = false;                ///< TID-36
+  bool one_window_per_peer = false;              ///< TID-36
   bool checksum = false;                         ///< SUM-1
   CongestionConfig cca;
 

@@ -74,6 +74,7 @@ NamedValues Counters::named() const {
       {"becn_send", becn_send},
       {"becn_recv", becn_recv},
       {"congestion_pauses", congestion_pauses},
+      {"prescanned_marks", prescanned_marks},
       {"paced_packets", paced_packets},
       {"ccti_raised", ccti_raised},
       {"ccti_lowered", ccti_lowered},

@@ -84,6 +84,7 @@ struct Counters {
   std::uint64_t becn_send = 0;
   std::uint64_t becn_recv = 0;
   std::uint64_t congestion_pauses = 0;
+  std::uint64_t prescanned_marks = 0;
   std::uint64_t paced_packets = 0;
   std::uint64_t ccti_raised = 0;
   std::uint64_t ccti_lowered = 0;

@@ -32,17 +32,19 @@ Dispatcher::Dispatcher(SendPath& path, PeerTable& peers, Sender& sender, Receive
       receiver_(receiver),
       expected_(expected),
       active_(active),
+      prescan_(path, peers),
       strays_(path.context),
       tid_errors_(path.context) {}
 
 void Dispatcher::on_entry(const ReceivedPacket& packet) {
+  const bool was_prescanned = prescan_.pass_entry();
   if (!packet.payload.empty()) ring_is_full_ = false;
   if (rhf::Errors::get(packet.rhf) != 0) {
     on_error(packet);
   } else if (packet.header.get<field::HasChecksum>() == 0 || is_exptid(packet.header)) {
-    on_intact(packet);
+    on_checked(packet, was_prescanned);
   } else if (const std::optional<ReceivedPacket> checked = strip_checksum(packet)) {
-    on_intact(*checked);
+    on_checked(*checked, was_prescanned);
   } else {
     ++counters_.checksum_errors;
     path_.context.events.record(kBadChecksum,
@@ -104,6 +106,12 @@ void Dispatcher::on_sequence_error(const ReceivedPacket& packet) {
   if (const Peer* peer = sender_of(packet.header)) {
     expected_.on_packet(*peer, packet, Placement::kOutOfSequence);
   }
+}
+
+void Dispatcher::on_checked(const ReceivedPacket& packet, bool was_prescanned) {
+  if (!was_prescanned) return on_intact(packet);
+  ReceivedPacket unmarked = packet;
+  if (Prescan::unmark(unmarked.header)) on_intact(unmarked);
 }
 
 void Dispatcher::on_intact(const ReceivedPacket& packet) {

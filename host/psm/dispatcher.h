@@ -4,6 +4,7 @@
 
 #include "hfisim/host/psm/active_receiver.h"
 #include "hfisim/host/psm/peer_table.h"
+#include "hfisim/host/psm/prescan.h"
 #include "hfisim/host/psm/receiver.h"
 #include "hfisim/host/psm/sender.h"
 #include "hfisim/host/psm/warnings.h"
@@ -15,6 +16,7 @@ class Dispatcher {
   Dispatcher(SendPath& path, PeerTable& peers, Sender& sender, Receiver& receiver,
              ExpectedReceiver& expected, ActiveReceiver& active);
 
+  void prescan() { prescan_.scan(); }
   void on_entry(const ReceivedPacket& packet);
   [[nodiscard]] const StrayLog& strays() const { return strays_; }
 
@@ -24,6 +26,7 @@ class Dispatcher {
   void on_eager_overflow(const Header& header);
   void on_sequence_error(const ReceivedPacket& packet);
 
+  void on_checked(const ReceivedPacket& packet, bool was_prescanned);
   void on_intact(const ReceivedPacket& packet);
   void on_sequenced(Peer& peer, const ReceivedPacket& packet);
   [[nodiscard]] Verdict deliver(Peer& peer, const ReceivedPacket& packet);
@@ -38,6 +41,7 @@ class Dispatcher {
   Receiver& receiver_;
   ExpectedReceiver& expected_;
   ActiveReceiver& active_;
+  Prescan prescan_;
   StrayLog strays_;
   TidErrorLog tid_errors_;
   /// The last eager payload found no buffer.

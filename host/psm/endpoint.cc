@@ -31,6 +31,9 @@ class PsmEndpoint final : public Endpoint,
     if (context_.message_flow == kDmaFlow && !context_.driver.info().has_sdma) {
       throw InputError("send_engine: \"dma\" needs SDMA, which this NIC does not offer");
     }
+    if (config.cca.prescan && node.hfi->mappings().shared != nullptr) {
+      throw InputError("cca_prescan: no process can look ahead in a shared context's queue");
+    }
   }
 
   [[nodiscard]] EndpointAddress address_for(PeerId /*peer*/) const override {
@@ -241,6 +244,7 @@ class PsmEndpoint final : public Endpoint,
 
   void poll() {
     context_.driver.spend(Work::kPoll);
+    if (context_.config.cca.prescan) dispatcher_.prescan();
     batch_was_full_ = false;
     for (std::uint32_t handled = 0; handled < context_.config.poll_batch; ++handled) {
       const std::optional<ReceivedPacket> packet = context_.driver.poll();

@@ -36,12 +36,21 @@ void ExpectedReceiver::start(ReceiveRequest& request, std::uint32_t send_token) 
 }
 
 void ExpectedReceiver::grant_more() {
-  if (!waiting_.empty()) path_.blocks.request(*this, context_.counters.scb_exp_unavail_cnt);
+  if (next_in_line() != nullptr) path_.blocks.request(*this, context_.counters.scb_exp_unavail_cnt);
+}
+
+ReceiveRequest* ExpectedReceiver::next_in_line() const {
+  for (ReceiveRequest& request : waiting_) {
+    if (!context_.config.one_window_per_peer || request.peer()->granted_windows == 0) {
+      return &request;
+    }
+  }
+  return nullptr;
 }
 
 bool ExpectedReceiver::queue_blocks() {
   retry_timer_.cancel();
-  while (ReceiveRequest* request = waiting_.front()) {
+  while (ReceiveRequest* request = next_in_line()) {
     if (!path_.blocks.available()) return false;
     if (!grant_window(*request)) {
       ++context_.counters.tid_grant_waits;
@@ -77,6 +86,7 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
   ReceiveWindow& window = *windows_[*flow];
   window.open(request, grant, tidinfo);
   ++open_windows_;
+  ++peer.granted_windows;
   request.granting.granted_bytes += grant.length_bytes;
   if (request.granting.granted_bytes == target.size()) {
     request.granting.link.unlink();
@@ -98,6 +108,7 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
 }
 
 void ExpectedReceiver::close(ReceiveWindow& window) {
+  --window.request()->peer()->granted_windows;
   window.close();
   --open_windows_;
 }
@@ -166,7 +177,9 @@ void ExpectedReceiver::list_awaited(std::vector<std::string>& lines) const {
                                 window->expected().generation,
                                 window->expected().sequence.value()));
   }
-  if (!waiting_.empty()) lines.emplace_back("a free tidflow and TID entries, to grant a window");
+  if (next_in_line() != nullptr) {
+    lines.emplace_back("a free tidflow and TID entries, to grant a window");
+  }
 }
 
 }  // namespace hfisim::psm

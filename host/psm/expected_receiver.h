@@ -40,6 +40,8 @@ class ExpectedReceiver final : public BlockUser {
  private:
   bool queue_blocks() override;
   void grant_more();
+  /// Null if no waiting request may have a window now (TID-36).
+  [[nodiscard]] ReceiveRequest* next_in_line() const;
   /// False if there is no flow or no TID entry.
   bool grant_window(ReceiveRequest& request);
   void close(ReceiveWindow& window);

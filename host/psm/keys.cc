@@ -57,6 +57,8 @@ void declare_paths(Settings& keys, Config& config) {
       .defaults_to("16, or the packets in a window if fewer");
   keys.flag("interleave_grants", config.interleave_grants,
             "Grants windows to the waiting receives in turn, rather than all to the oldest.");
+  keys.flag("one_window_per_peer", config.one_window_per_peer,
+            "Grants each peer one window at a time, which keeps few pages registered.");
   keys.flag("coalesce_acks", config.coalesce_acks,
             "Sends one ACK or NAK for a flow when a poll ends, rather than each at once.");
   keys.flag("checksum", config.checksum,
@@ -111,6 +113,9 @@ void declare_congestion(Settings& keys, CongestionConfig& cca) {
   constexpr std::uint32_t kLastEntry = 127;
   keys.flag("cca", cca.enabled,
             "Congestion control: answers FECN with BECN, and slows down on BECN.");
+  keys.flag("cca_prescan", cca.prescan,
+            "Starts each poll by acting on the FECN and BECN of all the headers that wait. Not on "
+            "a shared context.");
   keys.count("ccti_increase", cca.increase,
              "What a BECN adds to the path's index into the table of delays (CCTI).")
       .range(1, kLastEntry);
@@ -151,6 +156,9 @@ void declare_keys(Settings& keys, Config& config) {
 void validate(const Config& config) {
   if (config.min_ack_timeout > config.max_ack_timeout) {
     throw InputError("ack_timeout: it is longer than max_ack_timeout");
+  }
+  if (config.cca.prescan && !config.cca.enabled) {
+    throw InputError("cca_prescan: it needs cca, which is false");
   }
   if (config.cca.min > config.cca.limit) {
     throw InputError(

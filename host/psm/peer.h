@@ -56,6 +56,7 @@ struct Peer {
   /// By flow, the EAGER messages of which some fragments have come (ORD-4).
   std::array<LinkedList<IncomingMessage>, kGoBackNFlows> unfinished;
   std::uint32_t open_sends = 0;
+  std::uint32_t granted_windows = 0;
   std::uint64_t packets_heard = 0;
   std::uint64_t heard_at_last_look = 0;  ///< ERR-10
 };

@@ -38,10 +38,7 @@ bool ReceiveFlow::is_expected(const Header& header) {
     owe_nak(kGap, header.get<bth::Psn>());
   } else if (ahead > 0 && cca) {  // CCA-4
     gap_count_ = static_cast<std::uint32_t>(ahead);
-    if (gap_count_ > ack_interval(context_.config.flow_credits)) {
-      owe_becn();
-      transmitter_.send_control(becn_notice_);
-    }
+    if (gap_count_ > ack_interval(context_.config.flow_credits)) send_becn();
   }
   return ahead == 0;
 }
@@ -75,6 +72,11 @@ void ReceiveFlow::on_eager_overflow(const Header& header) {
   gap_count_ = 0;
   owe_becn();
   owe_nak(kEagerOverflow, header.get<bth::Psn>());
+}
+
+void ReceiveFlow::send_becn() {
+  owe_becn();
+  transmitter_.send_control(becn_notice_);
 }
 
 void ReceiveFlow::owe_becn() {

@@ -31,6 +31,8 @@ class ReceiveFlow final : public PacketSource {
   void on_probe(const Header& header);
   /// The packet's payload found no eager buffer.
   void on_eager_overflow(const Header& header);
+  /// A BECN packet, now.
+  void send_becn();
   void reset();
 
   [[nodiscard]] std::uint32_t expected() const { return expected_.value(); }

@@ -81,6 +81,7 @@ TROUBLE = [
         ("pio_limit", 100),
         ("eager_limit", 30000),
         ("interleave_grants", True),
+        ("one_window_per_peer", True),
         ("coalesce_acks", False),
         ("checksum", True),
         ("send_blocks", 2),
@@ -92,6 +93,7 @@ TROUBLE = [
         ("max_ack_timeout", "200ms"),
         ("ack_timeout_factor", 3),
         ("cca", False),
+        ("cca_prescan", True),
         ("ccti_increase", 40),
         ("ccti_timer", "1ms"),
         ("ccti_limit", 4),
@@ -126,6 +128,8 @@ def test_the_tid_error_limit_fails_the_run_and_says_why():
     [
         ('[host]\nack_timeout = "1s"', "max_ack_timeout"),
         ("[host]\nccti_min = 9\nccti_limit = 8", "ccti_limit"),
+        ("[host]\ncca = false\ncca_prescan = true", "cca_prescan"),
+        ("[nic]\nnodes_per_nic = 2\nshared_context = true\n[host]\ncca_prescan = true", "shared"),
         ('[nic]\nsdma = false\n[host]\nsend_engine = "dma"', "send_engine"),
     ],
 )

@@ -151,6 +151,66 @@ TEST(Becn, IsSetOnceAWindowHasRestartedMoreThanFourTimesInARow) {
   }
 }
 
+TEST(Prescan, AnswersAMarkFarBackInTheQueueInTheFirstPollAndOnlyOnce) {
+  for (const auto mode : {HeaderQueueMode::kSequence, HeaderQueueMode::kTail}) {
+    for (const bool prescan : {false, true}) {
+      Rig rig({.nic = {.header_queue_entries = 64, .header_queue_mode = mode},
+               .host = {.checksum = true, .cca = {.prescan = prescan}}});
+      // Each round leaves the queue's head, and RcvSeq, somewhere else.
+      for (std::uint64_t round = 1; round <= 14; ++round) {
+        int sent = 0;
+        rig.tap = [&](Transit& packet) {
+          if (packet.is(Opcode::kShort) && ++sent == 40) packet.header.set<bth::Fecn>(1);
+        };
+        rig[1].stalled = true;
+        for (int count = 0; count < 41; ++count) rig.post({.size = 100});
+        rig.run(1ms);
+        rig[1].endpoint->progress(rig.now);
+        EXPECT_EQ(rig[1].count("becn_send"), prescan ? round : round - 1);
+        rig[1].stalled = false;
+        rig.run();
+        EXPECT_EQ(rig[1].count("congestion_pkts"), round);
+        EXPECT_EQ(rig[0].count("becn_recv"), round);
+      }
+      EXPECT_TRUE(rig.finished());
+    }
+  }
+}
+
+TEST(Prescan, LowersTheRateForABecnFarBackInTheQueueInTheFirstPollAndOnlyOnce) {
+  for (const bool prescan : {false, true}) {
+    Rig rig({.host = {.cca = {.prescan = prescan}}});
+    const Transit becn = a_becn(rig);
+    Transit ack = rig.sent(Opcode::kAck).at(0);
+    for (int count = 0; count < 40; ++count) rig.deliver(ack);
+    rig.deliver(becn);
+    ack.header.set<bth::Becn>(1);
+    rig.deliver(ack);
+    rig[0].endpoint->progress(rig.now);
+    EXPECT_EQ(rig[0].count("ccti_raised"), prescan ? 10U : 0U);
+    rig.run();
+    EXPECT_EQ(rig[0].count("ccti_raised"), prescan ? 10U : 5U) << "the ACK is stale (GBN-14)";
+    EXPECT_EQ(rig[0].count("becn_recv"), 2U);
+  }
+}
+
+TEST(Prescan, LeavesADivertedPayloadItsPlaceAndANakItsPause) {
+  Rig rig({.host = {.cca = {.prescan = true}}});
+  rig.tap = [](Transit& packet) {
+    packet.header.set<bth::Fecn>(packet.is(Opcode::kExpTid) && packet.get<bth::Sequence>() == 2);
+    if (packet.is(Opcode::kNak)) packet.header.set<bth::Becn>(1);
+  };
+  rig.drop(Opcode::kEager, 1);
+  rig.post({.size = 40000});
+  rig.post({.size = 100'000, .recv_offset = 1});
+  rig.run();
+  EXPECT_TRUE(rig.finished());
+  EXPECT_EQ(rig[1].count("diverted_packets"), 1U);
+  EXPECT_EQ(rig[1].count("prescanned_marks"), 1U);
+  EXPECT_THAT(each<bth::Flow>(rig.sent(Opcode::kBecn)), ElementsAre(kPioFlow));
+  EXPECT_EQ(rig[0].count("congestion_pauses"), 1U);
+}
+
 std::uint32_t bit_by_bit(ConstBytes bytes, std::uint32_t value = 0xFFFF'FFFF) {
   for (const std::uint8_t byte : bytes) {
     value ^= byte;

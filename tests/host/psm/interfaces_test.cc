@@ -311,5 +311,18 @@ TEST(Grants, GoToTheOldestReceiveOrToEachInTurn) {
   }
 }
 
+TEST(Grants, WithOneWindowPerPeerABusyPeerHoldsUpNoOther) {
+  Rig rig({.host = {.one_window_per_peer = true}, .nodes = 3});
+  bool loses_data = true;
+  rig.tap = [&](Transit& packet) { packet.lost = loses_data && packet.is(Opcode::kExpTid); };
+  for (const std::uint32_t src : {0, 0, 2}) rig.post({.size = 384 * kKiB, .src = src});
+  rig.run(1ms);
+  EXPECT_THAT(each<lrh::Dlid>(rig.sent(Opcode::kLongCts)), testing::UnorderedElementsAre(1, 3));
+  loses_data = false;
+  rig.run();
+  EXPECT_TRUE(rig.finished());
+  EXPECT_THAT(each<Le32<44>>(rig.sent(Opcode::kLongCts)), Each(testing::Lt(2U)));
+}
+
 }  // namespace
 }  // namespace hfisim::psm

@@ -46,6 +46,8 @@ void vary(RandomStream& random, HfiConfig& nic, Config& host) {
   host.interleave_grants = random.chance(0.3);
   host.checksum = random.chance(0.3);
   host.cca.enabled = random.chance(0.8);
+  host.cca.prescan = host.cca.enabled && random.chance(0.3);
+  host.one_window_per_peer = random.chance(0.2);
   host.initial_generation = pick(random, {0U, 0xF'FFFDU});
   host.initial_tidflow_sequence = pick(random, {0U, 2045U});
   host.initial_reuse_count = pick(random, {0U, 0xFFFF'FFFEU});
