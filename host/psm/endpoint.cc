@@ -233,8 +233,9 @@ class PsmEndpoint final : public Endpoint,
 
   std::optional<Sighting> probe(PeerId peer, TagFilter filter, bool claims, Instant now) {
     context_.now = now;
-    const std::optional<Selector> selector = select(peer, filter);
-    return selector ? receiver_.probe(*selector, claims) : std::nullopt;
+    Connection* named = peers_.find(peer);
+    if (named != nullptr || peer == kAnyPeer) return receiver_.probe(named, filter, claims);
+    return Sighting{.status = Status::kUnreachable, .peer = peer};
   }
 
   void begin_post(Instant now) {

@@ -30,6 +30,11 @@ std::optional<std::uint32_t> message_length(const ReceivedPacket& packet) {
   return fits ? std::optional{length} : std::nullopt;
 }
 
+/// Nothing more can come from it. Null stands for any peer.
+bool is_gone(const Connection* named) {
+  return named != nullptr && !named->is_open() && !named->in_progress();
+}
+
 }  // namespace
 
 Receiver::Receiver(SendPath& path, ExpectedReceiver& expected)
@@ -55,17 +60,21 @@ void Receiver::post(const Receive& receive, Connection* named, TagFilter filter)
     auto& message = static_cast<IncomingMessage&>(*entry);
     bind(message, request);
     hand_over_if_ready(message);
-  } else if (named != nullptr && !named->is_open() && !named->in_progress()) {
+  } else if (is_gone(named)) {
     request.fail();
   } else {
     matcher_.add(request);
   }
 }
 
-std::optional<Sighting> Receiver::probe(const Selector& selector, bool claims) {
+std::optional<Sighting> Receiver::probe(Connection* named, TagFilter filter, bool claims) {
   context_.driver.spend(Work::kMatch);
+  const Selector selector = selector_of(named != nullptr ? &named->peer() : nullptr, filter);
   auto* message = static_cast<IncomingMessage*>(matcher_.find_message(selector));
-  if (message == nullptr) return std::nullopt;
+  if (message == nullptr) {
+    if (!is_gone(named)) return std::nullopt;
+    return Sighting{.status = Status::kUnreachable, .peer = named->peer().route.id()};
+  }
   Sighting sighting{.peer = message->peer.route.id(),
                     .tag = message->envelope().tag,
                     .message_bytes = message->length_bytes};

@@ -23,7 +23,7 @@ class Receiver {
   /// here can satisfy the receive.
   void post(const Receive& receive, Connection* named, TagFilter filter);
   /// MQ-4. With `claims`, only post_claimed() can take the message afterwards.
-  [[nodiscard]] std::optional<Sighting> probe(const Selector& selector, bool claims);
+  [[nodiscard]] std::optional<Sighting> probe(Connection* named, TagFilter filter, bool claims);
   /// The receive fails if the message has been dropped since, with its peer.
   void post_claimed(const Receive& receive, std::uint64_t claim);
   /// MQ-5: nothing happens to a receive that has matched.

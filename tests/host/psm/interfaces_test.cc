@@ -33,7 +33,8 @@ TEST(Probe, ShowsTheOldestThatFitsAndSendsNothing) {
   }
   EXPECT_EQ(peek(rig, {.mask = 0}, 2).value().tag, 0x12U);
   EXPECT_FALSE(peek(rig, {.tag = 0x12}, 0));
-  EXPECT_FALSE(peek(rig, {.mask = 0}, 9)) << "there is no such peer";
+  EXPECT_EQ(peek(rig, {.mask = 0}, 9).value().status, Status::kUnreachable)
+      << "there is no such peer";
   rig.run(1ms);
   EXPECT_THAT(rig.log, IsEmpty());
 }
@@ -84,6 +85,25 @@ TEST(Claim, TakesAMessageThatIsStillArriving) {
   EXPECT_EQ(status(again.receive), Status::kUnreachable) << "a claim serves once";
   rig.run();
   EXPECT_TRUE(transfer.arrived());
+}
+
+TEST(Probe, ThatNamesAPeerWhichHasGoneSaysSoOnceItsMessagesAreTaken) {
+  for (const bool dies : {false, true}) {
+    Rig rig({.host = {.retry_limit = 2}});
+    Transfer& transfer = rig.prepare({.size = 100});
+    rig.post_send(transfer);
+    rig.run();
+    rig.tap = [&](Transit& packet) { packet.lost = dies; };
+    rig.disconnect(0, 1);
+    rig.disconnect(1, 0);
+    rig.run();
+    EXPECT_EQ(peek(rig, {}, 0).value().status, dies ? Status::kUnreachable : Status::kOk);
+    rig.post_receive(transfer);
+    const Sighting gone = rig[1].endpoint->probing()->claim(0, {}, {}, rig.now).value();
+    EXPECT_EQ(gone.status, Status::kUnreachable);
+    EXPECT_EQ(gone.peer, 0U);
+    EXPECT_FALSE(peek(rig)) << "another peer may yet send";
+  }
 }
 
 TEST(Claim, OutlivesADisconnectButNotADeadPeer) {
