@@ -29,6 +29,10 @@ class Outcome(NamedTuple):
         assert self.status == 0, self.stdout + self.stderr
         assert self.run["verdict"] == "pass"
 
+    def check_sent_nothing(self):
+        assert (self.status, self.run["verdict"]) == (0, "skip"), self.stdout + self.stderr
+        assert "opened the device but sent no packet" in self.stderr
+
 
 class Exec:
     """Runs `hfisim exec` in a scratch folder."""

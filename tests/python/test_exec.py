@@ -56,11 +56,29 @@ def test_the_library_needs_only_libc_and_does_nothing_outside_exec():
         assert subprocess.check_output(script, env=preloaded) == subprocess.check_output(script)
 
 
-@pytest.mark.parametrize(
-    "case", ["bad_calls", "nonsense_in_the_mappings", "broken_protocol", "interrupts"]
-)
+@pytest.mark.parametrize("case", ["bad_calls", "nonsense_in_the_mappings", "interrupts"])
 def test_the_device_answers_as_a_driver_would(execute, case):
     execute(*CALLS, case).check_passed()
+
+
+def test_the_server_outlasts_a_broken_client(execute):
+    execute(*CALLS, "broken_protocol").check_sent_nothing()
+
+
+def test_random_loss_that_met_no_packet_is_no_pass(execute):
+    done = execute(*CALLS, "one_after_another", 2, faults='fault = [{do="drop", probability=0.5}]')
+    assert (done.status, done.run["failure"]["check"]) == (1, "fault")
+    assert "sent no packet" in done.stderr
+
+
+def test_an_armed_rule_is_held_to_the_time_at_which_it_fired(execute):
+    faults = """fault = [
+        {do = "stall", node = 0, unit = "sdma", at = "1s", duration = "1ms"},
+        {do = "stall", node = 1, unit = "sdma", duration = "1ms", armed_by = 0},
+    ]"""
+    done = execute(*CALLS, "early_leaver", faults=faults)
+    assert (done.status, done.run["failure"]["check"]) == (1, "fault")
+    assert "fault[1] (stall): node 1 did not have the device open" in done.stderr
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
@@ -92,7 +110,7 @@ def test_an_ordinary_user_runs_it_from_a_folder_with_a_space():
 
 def test_nodes_come_and_go_up_to_the_limit(execute):
     done = execute(*CALLS, "one_after_another", 256)
-    done.check_passed()
+    done.check_sent_nothing()
     assert "node255.nic.RxPkt" in done.run["counters"]
     done = execute("sh", "-c", '"$@" 2>/dev/null', "sh", *CALLS, "one_after_another", 257)
     assert done.status == 1
@@ -114,7 +132,7 @@ def test_an_idle_node_costs_little_and_a_killed_one_is_forgotten(execute):
     assert "hfisim-context" in (server / "maps").read_text()
     os.kill(rank, signal.SIGKILL)
     wait_until(lambda: "hfisim-context" not in (server / "maps").read_text())
-    execute.finish(process, "\n").check_passed()
+    execute.finish(process, "\n").check_sent_nothing()
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -44,6 +44,10 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
         wire_(scenario, *this, story_, digest_,
               {.trace_folder = options.trace_folder, .has_foreign_hosts = true}),
         server_(options.listener, options.stop, *this) {
+    story_.listen([this](const Story::Happening& happening) {
+      if (happening.subject != Story::Subject::kFault) return;
+      first_firings_.try_emplace(happening.number, happening.when.time_since_epoch());
+    });
     if (!options.rtl_library.empty()) load_rtl(options);
     SimHooks hooks{.packets = &wire_.packets(), .tap = this};
     hooks.nic_events = [this](std::uint32_t nic) -> EventSink& {
@@ -62,17 +66,16 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
     try {
       serve();
       outcome.was_cut_short = false;
-      for (Stay& stay : stays_) stay = {stay.from - origin(), stay.until - origin()};
-      check_nodes_took_part(scenario_, stays_);
+      check_nodes_took_part(scenario_, attendance());
     } catch (const CheckFailure& failure) {
       result.verdict = Verdict::kFail;
       result.failure = {failure.check(), failure.what()};
     }
     report(result);
     if (!result.failure) judge_totals(scenario_, result);
-    if (!result.failure && stays_.empty()) {
+    if (const std::string_view why = why_untested(attendance()); !result.failure && !why.empty()) {
       result.verdict = Verdict::kSkip;
-      result.failure = {"backend", "nothing opened the device, so the model was not tested"};
+      result.failure = {"backend", fmt::format("{}, so the model was not tested", why)};
     }
     return outcome;
   }
@@ -138,6 +141,13 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
   }
 
   [[nodiscard]] Duration origin() const { return origin_.value_or(Instant{}).time_since_epoch(); }
+
+  [[nodiscard]] Attendance attendance() const {
+    Attendance seen{stays_, !latest_headers_.empty(), first_firings_};
+    for (Stay& stay : seen.nodes) stay = {stay.from - origin(), stay.until - origin()};
+    for (auto& [rule, when] : seen.first_firings) when -= origin();
+    return seen;
+  }
 
   ForeignNic& add_node() override {
     if (stays_.size() == nics_.size()) {
@@ -214,7 +224,8 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
   DeviceServer server_;
   std::unique_ptr<SimCluster> cluster_;
 
-  std::vector<Stay> stays_;  ///< by node
+  std::vector<Stay> stays_;                        ///< by node
+  std::map<std::size_t, Duration> first_firings_;  ///< by rule
   std::map<std::pair<NodeId, NodeId>, Header> latest_headers_;
   /// The first packet that is not part of connecting. How long programs take to start varies most.
   std::optional<Instant> origin_;

@@ -48,10 +48,10 @@ void refuse_host_fault(const FaultRule& rule, std::size_t index) {
   }
 }
 
-void spare_connections(FaultRule& rule, std::span<const OpcodeInfo> opcodes) {
-  if (!selects_packets(rule.action) || !rule.selection.opcodes.empty()) return;
+void spare_connections(PacketSelection& selection, std::span<const OpcodeInfo> opcodes) {
+  if (!selection.opcodes.empty()) return;
   for (std::size_t opcode = 0; opcode < opcodes.size(); ++opcode) {
-    if (!opcodes[opcode].is_connection) rule.selection.opcodes.push_back(opcode);
+    if (!opcodes[opcode].is_connection) selection.opcodes.push_back(opcode);
   }
 }
 
@@ -61,7 +61,8 @@ std::string never_appeared(NodeId node, std::size_t nodes) {
                      nodes - 1);
 }
 
-void check_rule(const FaultRule& rule, std::size_t index, const std::vector<Stay>& nodes) {
+void check_rule(const FaultRule& rule, std::size_t index, const Attendance& attendance) {
+  const std::vector<Stay>& nodes = attendance.nodes;
   const auto object = [&](const std::string& reason) {
     throw CheckFailure("fault",
                        fmt::format("fault[{}] ({}): {}", index, name_of(rule.action), reason));
@@ -72,8 +73,16 @@ void check_rule(const FaultRule& rule, std::size_t index, const std::vector<Stay
        {rule.selection.src, rule.selection.dst, is_timed ? std::optional(target) : std::nullopt}) {
     if (node && *node >= nodes.size()) object(never_appeared(*node, nodes.size()));
   }
-  if (nodes.empty()) object("nothing opened the device");
-  if (is_timed && (rule.at + rule.duration < nodes[target].from || rule.at > nodes[target].until)) {
+  if (const std::string_view why = why_untested(attendance); !why.empty()) object(std::string(why));
+  if (!is_timed) return;
+
+  Duration begins = rule.at;
+  if (rule.armed_by) {
+    const auto armed = attendance.first_firings.find(*rule.armed_by);
+    if (armed == attendance.first_firings.end()) return;  // the tally objects to that
+    begins += armed->second;
+  }
+  if (begins + rule.duration < nodes[target].from || begins > nodes[target].until) {
     object(fmt::format("node {} did not have the device open at = {}", target,
                        spell_quantity(rule.at.count(), Unit::kTime)));
   }
@@ -92,16 +101,24 @@ Scenario read_faults_file(const Table& table, std::uint32_t most_nodes) {
     throw InputError(fmt::format("expect.{}: of programs, only the NICs' counters can be expected",
                                  expectation.counter));
   }
+  const std::span<const OpcodeInfo> opcodes = scenario.protocol().decoder->opcodes();
   for (std::size_t index = 0; FaultRule & rule : scenario.faults) {
     refuse_host_fault(rule, index++);
-    spare_connections(rule, scenario.protocol().decoder->opcodes());
+    if (selects_packets(rule.action)) spare_connections(rule.selection, opcodes);
+    if (rule.action == Action::kHold) spare_connections(rule.release.selection, opcodes);
   }
   return scenario;
 }
 
-void check_nodes_took_part(const Scenario& scenario, const std::vector<Stay>& nodes) {
+std::string_view why_untested(const Attendance& attendance) {
+  if (attendance.nodes.empty()) return "nothing opened the device";
+  return attendance.sent_packets ? "" : "the programs opened the device but sent no packet";
+}
+
+void check_nodes_took_part(const Scenario& scenario, const Attendance& attendance) {
+  const std::vector<Stay>& nodes = attendance.nodes;
   for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
-    if (!scenario.faults[index].optional) check_rule(scenario.faults[index], index, nodes);
+    if (!scenario.faults[index].optional) check_rule(scenario.faults[index], index, attendance);
   }
   for (const Expectation& expectation : scenario.expectations) {
     const std::string& name = expectation.counter;

@@ -168,14 +168,25 @@ def interrupts():
     assert not poller.poll(0)
 
 
-def late_node():
-    """Node 1 opens the device only after node 0's first packet."""
-    device = Device()
+def send_to_itself(device):
     device.words(PIO_START, PIO_BYTES, mmap.PROT_WRITE)[:8] = first_block(device.lid, device.lid)
     tail = device.words(REGISTERS, 4096)
     wait_until(lambda: tail[0] != 0)
+
+
+def late_node():
+    """Node 1 opens the device only after node 0's first packet."""
+    send_to_itself(Device())
     time.sleep(0.1)
     Device()
+
+
+def early_leaver():
+    """Node 1 closes the device just after node 0's first packet, and node 0 stays."""
+    stayer, leaver = Device(), Device()
+    send_to_itself(stayer)
+    os.close(leaver.file)
+    time.sleep(1.5)
 
 
 def one_after_another(count):
