@@ -19,3 +19,4 @@ with hs.Bench(backend="rtl") as bench:
     print(flow)
     assert errors == [0, 4, 2], "in order, then a generation error, then a sequence error"
     assert (flow.gen_mismatch, flow.seq_mismatch) == (1, 1)
+    assert bench.finish().passed

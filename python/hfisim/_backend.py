@@ -37,14 +37,17 @@ class Backend:
     node: int | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.name, str):
+            raise InputError(f'backend = {self.name!r}: expected a name, such as "model"')
         self.name = _native.backend_name(self.name.encode(errors="backslashreplace").decode())
         for option, value in self._given().items():
             flag = "--" + option.replace("_", "-")
             if self.name not in _TAKEN_BY[option]:
                 raise InputError(f"{flag} needs --backend {' or '.join(_TAKEN_BY[option])}")
-            least, most = _RANGES.get(option, (value, value))
-            if not least <= value <= most:
-                raise InputError(f"{flag} {value}: expected {least} to {most}")
+            if option in _RANGES:
+                least, most = _RANGES[option]
+                if value not in range(least, most + 1):
+                    raise InputError(f"{flag} {value!r}: expected {least} to {most}")
 
     def _given(self) -> dict[str, Any]:
         return {name: value for name in _TAKEN_BY if (value := getattr(self, name)) is not None}

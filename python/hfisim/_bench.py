@@ -1,6 +1,7 @@
 """A simulated run that a script steps, looks at and changes."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Self, overload
@@ -11,11 +12,22 @@ from hfisim._errors import InputError
 from hfisim._keys import Fault, Traffic
 from hfisim._load import load
 from hfisim._node import Node
-from hfisim._packet import OnPacket, Packet, script_options
+from hfisim._packet import OnPacket, Packet, Script
 from hfisim._result import Result
 from hfisim._run import to_result
 from hfisim._scenario import Scenario, Selector, Table, plain, to_table
 from hfisim._turns import BenchError
+
+# Well inside the 2,562 hours that the engine's clock can count.
+_MOST_HOURS = 1000
+_PICOSECONDS_PER_HOUR = 3600 * 10**12
+
+
+def _span(engine: _native.Bench, key: str, time: str) -> int:
+    picoseconds = _native.picoseconds({key: time})
+    if engine.now() + picoseconds > _MOST_HOURS * _PICOSECONDS_PER_HOUR:
+        raise InputError(f'{key} = "{time}": a Bench runs for at most {_MOST_HOURS} hours in all')
+    return picoseconds
 
 
 class Bench:
@@ -48,7 +60,8 @@ class Bench:
         self._is_busy = False
         self._why_closed: str | None = None
         self._result: Result | None = None
-        options = chosen.native_options() | script_options(on_packet, select)
+        self._script = Script(on_packet, select)
+        options = chosen.native_options() | self._script.native_options()
         _turns.close_abandoned()
         self._engine = _native.Bench(self._table, options)
         _turns.call_before_next_run(self._close_if_abandoned)
@@ -58,8 +71,12 @@ class Bench:
             self._is_entered = True
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, raised: type[BaseException] | None, *details: object) -> None:
+        try:
+            if raised is None and self._why_closed is None:
+                self._left_without_verdict()
+        finally:
+            self.close()
 
     @property
     def time_ns(self) -> int:
@@ -82,7 +99,7 @@ class Bench:
     def run_for(self, time: str) -> None:
         """Let a time such as "5us" pass."""
         with self._use() as engine:
-            engine.run_for(_native.picoseconds({"time": time}))
+            engine.run_for(_span(engine, "time", time))
 
     @overload
     def run_until(self, *, event: str, nth: int = 1, within: str | None = None) -> None: ...  # type: ignore[overload-overlap]
@@ -117,10 +134,14 @@ class Bench:
         limit = None
         if within is not None:
             with self._use() as engine:
-                limit = engine.now() + _native.picoseconds({"within": within})
+                limit = engine.now() + _span(engine, "within", within)
         if event is None:
-            packets = filter(predicate, self._packets(plain(selectors), limit))
-            return next(packet for count, packet in enumerate(packets, 1) if count == nth)
+            while nth:
+                with self._use() as engine:
+                    packet = Packet(*engine.run_until_packet(plain(selectors), limit))
+                if predicate is None or predicate(packet):
+                    nth -= 1
+            return packet
         if predicate is not None or selectors:
             raise InputError("run_until: wait for an event or for a packet, not both")
         with self._use() as engine:
@@ -164,10 +185,14 @@ class Bench:
             with self._use() as engine:
                 try:
                     found = engine.finish()
-                finally:
-                    self._shut("it has finished")
+                except BaseException as error:
+                    self._shut(f"finish() was ended by {type(error).__name__}")
+                    raise
+                self._shut("it has finished")
             found["recorded"] |= self._added
             self._result = to_result(self._name, self._table, self._backend, found)
+            if self._result.passed:
+                self._script.warn_if_never_called()
         return self._result
 
     def close(self) -> None:
@@ -176,11 +201,13 @@ class Bench:
             with self._use():
                 self._shut("close() was called, or its with block has ended")
 
-    def _packets(self, selectors: Table, limit: int | None) -> Iterator[Packet]:
-        while True:
-            with self._use() as engine:
-                packet = Packet(*engine.run_until_packet(selectors, limit))
-            yield packet
+    def _left_without_verdict(self) -> None:
+        warnings.warn(
+            "the Bench's data, faults and expectations were not judged; "
+            "assert finish().passed, or call close() to abandon the run",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
     @contextmanager
     def _use(self) -> Iterator[_native.Bench]:
@@ -204,9 +231,12 @@ class Bench:
 
     def _close_if_abandoned(self) -> None:
         is_left = self._thread is threading.current_thread() and not self._is_entered
-        if (
-            self._why_closed is None
-            and not self._is_busy
-            and (is_left or not self._thread.is_alive())
-        ):
-            self._shut("a later simulation has taken its place")
+        if self._why_closed is not None or self._is_busy:
+            return
+        if is_left:
+            self._give_way()
+        elif not self._thread.is_alive():
+            self._shut("its thread has ended")
+
+    def _give_way(self) -> None:
+        self._shut("a later simulation has taken its place")

@@ -1,6 +1,7 @@
 """Packets as scripts see them."""
 
 import functools
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -129,20 +130,34 @@ class Packet(Header):
 OnPacket = Callable[[Packet], Fault | Sequence[Fault] | None]
 
 
-def script_options(
-    on_packet: OnPacket | None, select: Mapping[str, Selector] | None
-) -> dict[str, Any]:
-    """A script in the form that the engine takes."""
-    if on_packet is None:
-        if select is not None:
-            raise InputError("select chooses the packets for on_packet, which is missing")
-        return {}
-    if not callable(on_packet):
-        raise InputError(f"on_packet = {on_packet!r}: expected a function")
-    if not isinstance(select, Mapping | None):
-        raise InputError(f'select = {select!r}: expected a dict, such as {{"opcode": "NAK"}}')
+class Script:
+    """The `on_packet` and `select` of one run. Both may be None."""
 
-    def ask(seen: tuple[Any, ...]) -> list[Table]:
+    def __init__(self, on_packet: OnPacket | None, select: Mapping[str, Selector] | None) -> None:
+        if on_packet is None and select is not None:
+            raise InputError("select chooses the packets for on_packet, which is missing")
+        if on_packet is not None and not callable(on_packet):
+            raise InputError(f"on_packet = {on_packet!r}: expected a function")
+        if not isinstance(select, Mapping | None):
+            raise InputError(f'select = {select!r}: expected a dict, such as {{"opcode": "NAK"}}')
+        self._on_packet = on_packet
+        self._select = plain(select or {})
+        self._was_called = False
+
+    def native_options(self) -> dict[str, Any]:
+        """The script in the form that the engine takes."""
+        if self._on_packet is None:
+            return {}
+        return {"on_packet": functools.partial(self._ask, self._on_packet), "select": self._select}
+
+    def warn_if_never_called(self) -> None:
+        """It is no failure, since a script may watch for a packet that must not come."""
+        if self._on_packet is not None and not self._was_called:
+            message = f"on_packet was never called: no packet fits select={self._select}"
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+    def _ask(self, on_packet: OnPacket, seen: tuple[Any, ...]) -> list[Table]:
+        self._was_called = True
         answer = on_packet(Packet(*seen))
         if answer is None:
             return []
@@ -153,5 +168,3 @@ def script_options(
                 "a list of faults, or None"
             )
         return [plain(fault) for fault in faults]
-
-    return {"on_packet": ask, "select": plain(select or {})}

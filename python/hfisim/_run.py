@@ -41,13 +41,18 @@ def run(
     if not isinstance(scenario, Scenario):
         scenario = load(scenario)
     options = chosen.native_options()
+    script = None
     if on_packet is not None or select is not None:
-        from hfisim._packet import script_options  # only here, to start up quickly
+        from hfisim._packet import Script  # only here, to start up quickly
 
-        options |= script_options(on_packet, select)
+        script = Script(on_packet, select)
+        options |= script.native_options()
     if chosen.name in ("model", "rtl"):
         _turns.close_abandoned()
-    return run_table(scenario.name, to_table(scenario, seed), options)
+    result = run_table(scenario.name, to_table(scenario, seed), options)
+    if script is not None and result.passed:
+        script.warn_if_never_called()
+    return result
 
 
 def run_table(name: str, table: dict[str, Any], options: dict[str, Any]) -> Result:

@@ -16,28 +16,30 @@ if TYPE_CHECKING:
     from hfisim._backend import StrPath
     from hfisim._packet import OnPacket
     from hfisim._scenario import Selector
+    from pytest_hfisim._judge import Judge
 
 __all__ = ["Hfisim"]
 
 # Each option of `hfisim run`: its type, its place-holder, the backends that take it, its meaning.
 _OPTIONS: dict[str, tuple[type, str, tuple[str, ...], str]] = {
     "rtl": (str, "LIB", ("rtl",), "yours, from `hfisim rtl build`"),
-    "device": (str, "NAME", ("verbs",), "the RDMA device"),
+    "device": (str, "NAME", ("verbs", "hfi1"), "the device"),
     "port": (int, "N", ("verbs",), "its port"),
     "gid": (int, "INDEX", ("verbs",), "the port's GID"),
     "port_mtu": (int, "BYTES", ("verbs", "udp"), "use a smaller MTU"),
 }
 _BACKENDS = pytest.StashKey[dict[str, dict[str, Any]]]()
+_JUDGE: pytest.StashKey[Judge] = pytest.StashKey()
 
 
 class Hfisim:
     """What the `hfisim` fixture gives. It skips the test where the backend cannot do as asked."""
 
-    def __init__(self, backend: str, options: Mapping[str, Any]) -> None:
+    def __init__(self, backend: str, options: Mapping[str, Any], judge: Judge) -> None:
         self.backend = backend
         """Its name, such as "rtl"."""
         self._options = options
-        self._benches: list[Bench] = []
+        self._judge = judge
 
     def run(
         self,
@@ -48,7 +50,7 @@ class Hfisim:
         on_packet: OnPacket | None = None,
         select: Mapping[str, Selector] | None = None,
     ) -> Result:
-        """As `hfisim.run`. The result has passed or failed, and the test must assert which."""
+        """As `hfisim.run`. A failed run fails the test, unless the test looks at its verdict."""
         __tracebackhide__ = True
         from hfisim import run
 
@@ -63,7 +65,7 @@ class Hfisim:
         )
         if result.verdict == "skip" and result.failure is not None:
             pytest.skip(f"{self.backend} cannot run the scenario: {result.failure.message}")
-        return result
+        return self._judge.watch(result)
 
     def bench(
         self,
@@ -74,13 +76,14 @@ class Hfisim:
         on_packet: OnPacket | None = None,
         select: Mapping[str, Selector] | None = None,
     ) -> Bench:
-        """As `hfisim.Bench`. It is closed when the test ends."""
+        """As `hfisim.Bench`. If the test neither finishes nor closes it, it is finished for it."""
         __tracebackhide__ = True
-        from hfisim import Bench
         from hfisim._turns import UnsuitableBackendError
+        from pytest_hfisim._judge import JudgedBench
 
         try:
-            bench = Bench(
+            return JudgedBench(
+                self._judge,
                 scenario,
                 self.backend,
                 seed=seed,
@@ -91,8 +94,6 @@ class Hfisim:
             )
         except UnsuitableBackendError as reason:
             pytest.skip(f"{self.backend}: {reason}")
-        self._benches.append(bench)
-        return bench
 
 
 def _flag(option: str) -> str:
@@ -106,8 +107,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--hfisim-backend",
         action="append",
         metavar="NAME",
-        help="Run the tests that use the hfisim fixture on model (the default), rtl, verbs or udp. "
-        "Repeat it for several.",
+        help="Run the tests that use the hfisim fixture on model (the default), rtl, verbs, udp or "
+        "hfi1. Repeat it for several.",
     )
     for option, (kind, metavar, backends, meaning) in _OPTIONS.items():
         group.addoption(
@@ -152,6 +153,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("_hfisim_backend", list(backends), indirect=True)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """Once a test has returned, fail it for a failed run that it has overlooked."""
+    if _JUDGE in item.stash and (objections := item.stash[_JUDGE].objections()):
+        pytest.fail("\n".join(objections), pytrace=False)
+
+
 @pytest.fixture
 def _hfisim_backend(request: pytest.FixtureRequest) -> str:
     """A backend that is missing here makes each of its tests an error."""
@@ -171,9 +179,12 @@ def _hfisim_backend(request: pytest.FixtureRequest) -> str:
 
 
 @pytest.fixture(name="hfisim")
-def _hfisim(_hfisim_backend: str, pytestconfig: pytest.Config) -> Iterator[Hfisim]:
+def _hfisim(_hfisim_backend: str, request: pytest.FixtureRequest) -> Iterator[Hfisim]:
     """Runs scenarios and opens benches on each backend given with --hfisim-backend."""
-    target = Hfisim(_hfisim_backend, pytestconfig.stash[_BACKENDS][_hfisim_backend])
-    yield target
-    for bench in target._benches:
+    from pytest_hfisim._judge import Judge
+
+    judge = request.node.stash[_JUDGE] = Judge()
+    yield Hfisim(_hfisim_backend, request.config.stash[_BACKENDS][_hfisim_backend], judge)
+    del request.node.stash[_JUDGE]
+    for bench in judge.benches:
         bench.close()

@@ -12,6 +12,8 @@ import pytest
 import hfisim as hs
 from hfisim import _native, _suite
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 SIMULATIONS = ["model", "rtl"]
 PROTOCOLS = [table["variant"] for table in _native.schema() if table["kind"] == "selection"]
 
@@ -62,6 +64,7 @@ def test_waits_miss_no_packet_even_of_one_instant(kind):
     hs.run(scenario, on_packet=all_packets.append)
     with hs.Bench(scenario) as bench:
         assert [bench.run_until().data for _ in all_packets] == [p.data for p in all_packets]
+        assert bench.finish().passed
 
 
 def test_each_way_of_waiting():
@@ -193,6 +196,7 @@ def test_the_header_queue_is_in_order_across_its_wrap(mode):
         before = bench.time_ns
         assert node.registers["RcvHdrTail"] == (queue[-1].slot + 1) * 32
         assert 0 < bench.time_ns - before < 5000
+        assert bench.finish().passed
 
 
 def test_registers_work_while_the_host_is_stalled():
@@ -203,6 +207,7 @@ def test_registers_work_while_the_host_is_stalled():
         bench.run_for("10us")
         assert bench.nodes[1].registers["RcvHdrTail"] == before + 32
         assert bench.time_ns < 20_000
+        assert bench.finish().passed
 
 
 def test_an_injected_packet_is_addressed_unless_it_says_otherwise():
@@ -225,6 +230,7 @@ def test_every_protocols_packets_can_be_built(protocol):
         bench.run_for("1s")
         bench.inject(answer.opcode, dst=1)
         bench.run_until(event="fault[0]")
+        bench.close()
 
 
 @pytest.mark.parametrize(
@@ -266,7 +272,7 @@ def test_what_a_backend_or_nic_cannot_do_is_said():
         hs.Bench("tid/clean", "udp")
     with pytest.raises(hs.BackendUnavailableError, match="the RTL is an HFI's"):
         hs.Bench("rudp/lost-ack", "rtl")
-    with hs.Bench("rudp/lost-ack") as bench, pytest.raises(hs.BenchError, match="only an HFI"):
+    with pytest.raises(hs.BenchError, match="only an HFI"), hs.Bench("rudp/lost-ack") as bench:
         _ = bench.nodes[0].tidflows[0]
 
 
@@ -279,7 +285,10 @@ def test_an_abandoned_bench_gives_way(backend):
     with pytest.raises(hs.BenchError, match="a later simulation has taken its place"):
         _ = node.header_queue
     hs.Bench("tid/lost-nak", backend).run_for("5us")
-    with hs.Bench("tid/lost-nak", backend) as unfinished:
+    with (
+        pytest.warns(RuntimeWarning, match="were not judged"),
+        hs.Bench("tid/lost-nak", backend) as unfinished,
+    ):
         unfinished.run_for("5us")
     with pytest.raises(hs.BenchError, match="is closed"):
         unfinished.finish()
@@ -319,10 +328,38 @@ def test_an_exception_in_on_packet_closes_the_bench_and_one_in_a_predicate_does_
     assert is_clean()
 
 
+@pytest.mark.parametrize("kind", [StopIteration, KeyboardInterrupt])
+def test_any_exception_of_a_predicate_or_of_on_packet_comes_back(kind):
+    error = kind()
+
+    def object_to(packet):
+        raise error
+
+    for script, predicate in ((object_to, None), (None, object_to)):
+        with pytest.raises(kind) as caught, hs.Bench("tid/clean", on_packet=script) as bench:
+            bench.run_until(predicate)
+        assert caught.value is error
+    bench = hs.Bench("tid/clean", on_packet=object_to)
+    with pytest.raises(kind):
+        bench.finish()
+    with pytest.raises(hs.BenchError, match=f"was ended by {kind.__name__}"):
+        bench.finish()
+
+
+def test_time_ends_before_the_clock_wraps():
+    with hs.Bench("tid/clean") as bench:
+        for _ in range(1000):
+            bench.run_for("1h")
+        with pytest.raises(hs.InputError, match="at most 1000 hours"):
+            bench.run_for("1h")
+        assert bench.finish().passed
+
+
 def test_ctrl_c_stops_a_wait_and_the_bench_goes_on():
     with hs.Bench(hs.Scenario(traffic=[message(8, count=10**9)])) as bench:
         with pytest.raises(KeyboardInterrupt):  # noqa: PT012
             threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
             bench.run_until(opcode="NAK")
         assert bench.run_until(opcode="TINY").psn > 0
+        bench.close()
     assert is_clean()

@@ -71,8 +71,48 @@ def test_a_failed_run_fails_its_test_and_an_open_bench_no_other(run_tests):
     run_tests(source).assert_outcomes(failed=1, passed=2)
 
 
-def test_a_missing_backend_is_an_error(run_tests):
-    arguments = ["--hfisim-backend=verbs", "--hfisim-device=no_such_device"]
+def test_a_failure_that_a_test_overlooks_fails_it(run_tests):
+    source = """
+        import hfisim as hs
+
+        BAD = hs.load("tid/clean")
+        BAD.faults.append(hs.Corrupt(opcode="EXPTID", nth=1, undetected=True))
+
+        def test_overlooks_a_run(hfisim):
+            assert hfisim.run(BAD).packets
+
+        def test_overlooks_a_finish(hfisim):
+            hfisim.bench(BAD).finish()
+
+        def test_overlooks_an_open_bench(hfisim):
+            hfisim.bench(BAD).run_for("1s")
+
+        def test_overlooks_a_with_block(hfisim):
+            with hfisim.bench(BAD) as bench:
+                bench.run_for("1s")
+
+        def test_overlooks_a_bench_that_gives_way(hfisim):
+            hfisim.bench(BAD)
+            assert hfisim.run("tid/clean")
+
+        def test_expects_the_failure(hfisim):
+            assert not hfisim.run(BAD)
+            assert hfisim.run(hfisim.run("tid/clean").replay).passed
+            assert hfisim.bench(BAD).finish().failure.check == "data"
+
+        def test_abandons_a_bench(hfisim):
+            with hfisim.bench(BAD) as bench:
+                bench.close()
+    """
+    outcome = run_tests(source, "-W", "error::RuntimeWarning")
+    outcome.assert_outcomes(failed=5, passed=2)
+    outcome.stdout.no_fnmatch_line("*::test_overlooks*PASSED*")
+    outcome.stdout.fnmatch_lines(["*did not look at its verdict", "data: *is corrupt*"] * 5)
+
+
+@pytest.mark.parametrize("backend", ["verbs", "hfi1"])
+def test_a_missing_backend_is_an_error(run_tests, backend):
+    arguments = [f"--hfisim-backend={backend}", "--hfisim-device=no_such_device"]
     outcome = run_tests("def test(hfisim): hfisim.bench()", *arguments)
     outcome.assert_outcomes(errors=1)
     outcome.stdout.fnmatch_lines(["*is not available*"])

@@ -56,6 +56,7 @@ def test_a_packet_has_its_fields_and_none_for_those_it_lacks():
         rts.psn = 3
 
 
+@pytest.mark.filterwarnings("ignore:on_packet was never called")
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_field_that_one_packet_has_is_none_on_the_others(protocol):
     kinds = {}
@@ -81,6 +82,14 @@ def test_select_filters_and_shows_connection_packets_only_if_asked():
 def test_watching_changes_nothing(kind):
     scenario = transfer(kind=kind, faults=[hs.Drop(probability=0.1)])
     assert hs.run(scenario, on_packet=lambda _: None).digest == hs.run(scenario).digest
+
+
+def test_a_script_that_was_never_called_is_warned_of():
+    script = {"on_packet": lambda _: hs.Drop(), "select": {"opcode": "NAK"}}
+    for run in (hs.run, lambda *given, **keys: hs.Bench(*given, **keys).finish()):
+        with pytest.warns(RuntimeWarning, match="never called.*NAK") as warned:
+            assert run(transfer(), **script).passed
+        assert [warning.filename for warning in warned] == [__file__]
 
 
 def havoc(seed, has_hfi):
@@ -210,6 +219,8 @@ def test_a_script_has_the_whole_stack_of_its_thread():
         ({"on_packet": print, "select": {"dst": 2}}, "select.dst = 2: the scenario has nodes"),
         ({"on_packet": print, "select": "NAK"}, "expected a dict"),
         ({"on_packet": hs.Drop()}, "expected a function"),
+        ({"backend": print}, 'expected a name, such as "model"'),
+        ({"backend": "udp", "port_mtu": "512"}, "'512': expected 256 to 65536"),
         ({"select": {"opcode": "NAK"}}, "on_packet, which is missing"),
     ],
 )

@@ -1,0 +1,65 @@
+"""Keeps a test from passing over a run that failed, or that was never judged."""
+
+from typing import Any
+
+from hfisim import Bench, Result
+
+
+class FailedResult(Result):
+    """Notes whether anything has asked for its verdict, as `passed` and `bool()` do too."""
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("verdict", "failure"):
+            vars(self)["_was_noticed"] = True
+        return super().__getattribute__(name)
+
+
+class Judge:
+    """The runs and benches of one test."""
+
+    def __init__(self) -> None:
+        self.benches: list[JudgedBench] = []
+        self._failed: list[FailedResult] = []
+
+    def watch(self, result: Result) -> Result:
+        """The result to hand to the test."""
+        if result.passed:
+            return result
+        failed = FailedResult.__new__(FailedResult)
+        vars(failed).update(vars(result))
+        self._failed.append(failed)
+        return failed
+
+    def objections(self) -> list[str]:
+        """Finish the open bench, and describe each failure that the test has not looked at."""
+        for bench in self.benches:
+            bench.finish_if_open()
+        return [
+            f"a run failed (seed {result.seed}), and the test did not look at its verdict\n"
+            f"{result.failure.check}: {result.failure.message}"
+            for result in self._failed
+            if "_was_noticed" not in vars(result) and result.failure
+        ]
+
+
+class JudgedBench(Bench):
+    """It is finished wherever another Bench would be abandoned, except by `close()`."""
+
+    def __init__(self, judge: Judge, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._judge = judge
+        self._watched: Result | None = None
+        judge.benches.append(self)
+
+    def finish(self) -> Result:
+        """As `hfisim.Bench.finish`."""
+        if self._watched is None:
+            self._watched = self._judge.watch(super().finish())
+        return self._watched
+
+    def finish_if_open(self) -> None:
+        """Leave the result with the judge."""
+        if self._why_closed is None:
+            self.finish()
+
+    _left_without_verdict = _give_way = finish_if_open
