@@ -6,6 +6,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/host/ch3/dispatcher.h"
+#include "hfisim/host/common/holdings.h"
 #include "hfisim/host/common/scatter_gather.h"
 
 namespace hfisim::ch3 {
@@ -203,14 +204,9 @@ class Ch3Endpoint final : public Endpoint,
 
   /// The channel holds nothing but the writes of these, and control packets.
   [[nodiscard]] std::vector<std::string> held() const override {
-    std::vector<std::string> lines;
-    const auto list = [&lines](std::size_t count, std::string_view noun) {
-      if (count > 0) lines.push_back(fmt::format("{} {}{}", count, noun, count > 1 ? "s" : ""));
-    };
-    list(sender_.requests(), "send request");
-    list(receiver_.requests(), "receive request");
-    list(receiver_.unexpected().size(), "unexpected message");
-    return lines;
+    return spell_holdings({{sender_.requests(), "send request"},
+                           {receiver_.requests(), "receive request"},
+                           {receiver_.unexpected().size(), "unexpected message"}});
   }
 
   [[nodiscard]] std::vector<std::string> closing_report() const override {

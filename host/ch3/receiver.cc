@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hfisim/host/ch3/request_id.h"
+#include "hfisim/host/common/cursor_copy.h"
 
 namespace hfisim::ch3 {
 namespace {
@@ -218,15 +219,10 @@ void Receiver::finish_payload(Inflow& inflow) {
 
 // CH3-28.
 void Receiver::store(ReceiveRequest& receive, ConstBytes bytes) {
-  const std::size_t offered = bytes.size();
-  for (Bytes room; !(room = receive.cursor.take(bytes.size())).empty();
-       bytes = bytes.subspan(room.size())) {
-    std::copy_n(bytes.data(), room.size(), room.data());
-  }
-  const std::size_t stored = offered - bytes.size();
+  const std::size_t stored = copy_in(bytes, receive.cursor);
   if (stored > 0) context_.channel.spend(Work::kCopy, stored);
   receive.stored_bytes += stored;
-  context_.counters.discarded_bytes += bytes.size();
+  context_.counters.discarded_bytes += bytes.size() - stored;
 }
 
 // CH3-28 and CH3-30.

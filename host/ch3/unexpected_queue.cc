@@ -5,14 +5,9 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/common/claims.h"
 
 namespace hfisim::ch3 {
-namespace {
-
-using ClaimIndex = Field<0, 32>;  ///< plus 1
-using ClaimReuse = Field<32, 32>;
-
-}  // namespace
 
 Message* UnexpectedQueue::add(const Arrival& arrival, std::uint64_t buffer_bytes) {
   const std::uint64_t cost = kUnexpectedEntryBytes + buffer_bytes;
@@ -52,11 +47,11 @@ Message* UnexpectedQueue::find_sent(const Connection& connection, const Header& 
 std::uint64_t UnexpectedQueue::claim(Message& message) {
   matcher_.remove(message);
   message.is_claimed = true;
-  return ClaimReuse::of(message.handle().reuse) | ClaimIndex::of(message.handle().index + 1);
+  return claim_of(message);
 }
 
 Message& UnexpectedQueue::redeem(std::uint64_t claim) {
-  Message* message = messages_.find({ClaimIndex::get(claim) - 1, ClaimReuse::get(claim)});
+  Message* message = messages_.find(handle_of_claim(claim));
   if (message == nullptr || !message->is_claimed) {
     throw InputError(fmt::format("claim: {} is not from claim(), or has been used", claim));
   }

@@ -3,11 +3,9 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "hfisim/base/bytes.h"
-#include "hfisim/base/named_values.h"
 
 namespace hfisim::ch3 {
 
@@ -59,12 +57,5 @@ struct Header {
 
 /// As the specification spells it. Empty for an unknown type.
 [[nodiscard]] std::string_view name_of(PacketType type);
-
-// For people. Both keep no state and accept any bytes; what a short header lacks reads as 0.
-
-/// The type and its integer fields, in wire order.
-[[nodiscard]] NamedValues header_fields(ConstBytes header);
-/// "RNDV_CLR_TO_SEND (sender_req_id 3, receiver_req_id 0)".
-[[nodiscard]] std::string header_summary(ConstBytes header);
 
 }  // namespace hfisim::ch3

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/common/cursor_copy.h"
+
 namespace hfisim::rudp {
 namespace {
 
@@ -101,13 +103,7 @@ void ReceiveFlow::invite() {
 
 // RUDP-18, with RUDP-W8.
 void ReceiveFlow::store(ConstBytes payload) {
-  std::size_t stored = 0;
-  while (stored < payload.size()) {
-    const Bytes room = current_->cursor.take(payload.size() - stored);
-    if (room.empty()) break;
-    std::copy_n(&payload[stored], room.size(), room.data());
-    stored += room.size();
-  }
+  const std::size_t stored = copy_in(payload, current_->cursor);
   if (stored > 0) context_.driver.spend(Work::kCopy, stored);
   current_->stored_bytes += stored;
   current_->message_bytes += payload.size();

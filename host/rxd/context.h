@@ -10,6 +10,7 @@
 #include "hfisim/host/common/linked_list.h"
 #include "hfisim/host/common/memory_keys.h"
 #include "hfisim/host/common/protocol.h"
+#include "hfisim/host/common/retry_timeouts.h"
 #include "hfisim/host/common/timers.h"
 #include "hfisim/host/rxd/config.h"
 #include "hfisim/host/rxd/counters.h"
@@ -44,8 +45,7 @@ struct Context {
 
   /// When a wait ends that began as `first` and has doubled so often.
   [[nodiscard]] Instant after(Duration first, std::uint32_t doublings, Duration longest) const {
-    Duration wait = first;
-    for (; doublings > 0 && wait < longest; --doublings) wait = std::min(2 * wait, longest);
+    const Duration wait = doubled(first, doublings, longest);
     return now + std::max(scaled(wait, node.timer_scale), Duration{1});
   }
   /// RXD-23, with the cap of RXD-W13.

@@ -56,7 +56,7 @@ class Headers {
     return std::min<std::size_t>(field::kIovCount.get(data()), kMaxRemoteRanges);
   }
   [[nodiscard]] std::size_t size_bytes() const {
-    return is_start() ? kStartBytes + ranges() * kRangeBytes : kControlBytes;
+    return is_start() ? kStartBytes + ranges() * kIovBytes : kControlBytes;
   }
 
   ControlHeader control;
@@ -99,7 +99,7 @@ std::vector<Place> layout(bool is_start, Op op, std::size_t ranges) {
   if (has_ranges(op)) places.emplace_back(kIovCount);
   for (std::size_t index = 0; index < ranges; ++index) {
     for (const auto& part : {kAddr, kLen, kKey}) {
-      places.emplace_back(part, kStartBytes + index * kRangeBytes, std::to_string(index));
+      places.emplace_back(part, kStartBytes + index * kIovBytes, std::to_string(index));
     }
   }
   return places;
@@ -230,7 +230,7 @@ class RxdDecoder final : public PacketDecoder {
             ? std::min<std::uint64_t>(value_of(fields, field::kIovCount.name, 1), kMaxRemoteRanges)
             : 0;
     const std::size_t fixed_bytes = is_start ? kStartBytes : kControlBytes;
-    std::vector<std::uint8_t> packet(fixed_bytes + ranges * kRangeBytes);
+    std::vector<std::uint8_t> packet(fixed_bytes + ranges * kIovBytes);
     packet.insert(packet.end(), payload.begin(), payload.end());
     ControlHeader{.type = type, .seg_no = type == Type::kData ? 1U : 0U}.write(packet.data());
     Place(field::kSegSize).set(packet.data(), packet.size() - fixed_bytes);

@@ -1,10 +1,9 @@
 #include "hfisim/host/rxd/endpoint.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/common/holdings.h"
 #include "hfisim/host/rxd/address_table.h"
 #include "hfisim/host/rxd/connections.h"
 
@@ -18,16 +17,9 @@ OpHeader header_for(Op op, std::uint64_t size_bytes, std::span<const RemoteRange
     throw InputError(fmt::format("size: {} bytes, but an RxD transfer has at most {}", size_bytes,
                                  kMaxMessageBytes));
   }
-  OpHeader header{.op = op, .size_bytes = size_bytes, .range_count = ranges.size()};
-  if (!has_ranges(op)) return header;
-  if (ranges.empty() || ranges.size() > kMaxRemoteRanges) {
-    throw InputError(fmt::format("ranges: {}, but a write or read names 1 to {}", ranges.size(),
-                                 kMaxRemoteRanges));
-  }
-  std::ranges::copy(ranges, header.range_list.begin());
-  if (header.ranges_add_up()) return header;
-  throw InputError(
-      fmt::format("ranges: their lengths must add up to the buffers' {} bytes", size_bytes));
+  OpHeader header{.op = op, .size_bytes = size_bytes};
+  if (has_ranges(op)) header.ranges = RemoteRanges::checked(ranges, size_bytes);
+  return header;
 }
 
 class RxdEndpoint final : public Endpoint,
@@ -156,17 +148,12 @@ class RxdEndpoint final : public Endpoint,
   }
 
   [[nodiscard]] std::vector<std::string> held() const override {
-    std::vector<std::string> lines;
-    const auto note = [&lines](std::size_t count, std::string_view noun) {
-      if (count > 0) lines.push_back(fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"));
-    };
-    note(outgoing_transfers(), "outgoing transfer");
-    note(mailbox_.posted_receives(), "posted receive");
-    note(mailbox_.unexpected_messages(), "unexpected message");
-    note(windows_.slots_in_use(), "receive slot");
-    note(windows_.granted_credits(), "granted credit");
-    note(context_.early_packets, "early packet");
-    return lines;
+    return spell_holdings({{outgoing_transfers(), "outgoing transfer"},
+                           {mailbox_.posted_receives(), "posted receive"},
+                           {mailbox_.unexpected_messages(), "unexpected message"},
+                           {windows_.slots_in_use(), "receive slot"},
+                           {windows_.granted_credits(), "granted credit"},
+                           {context_.early_packets, "early packet"}});
   }
 
   void address_packet(PeerId peer, Bytes packet) const override {

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/common/claims.h"
+
 namespace hfisim::rxd {
 namespace {
 
@@ -13,14 +15,6 @@ Op op_of(std::optional<TagFilter> filter) { return filter ? Op::kTagged : Op::kM
 
 Selector selector_of(const Receive& receive, std::optional<TagFilter> filter) {
   return {receive.peer, filter.value_or(TagFilter{})};
-}
-
-// A claim is a handle, with an index from 1 so that 0 is never one.
-std::uint64_t claim_of(Handle handle) {
-  return std::uint64_t{handle.reuse} << 32 | (handle.index + 1);
-}
-Handle handle_of(std::uint64_t claim) {
-  return {static_cast<std::uint32_t>(claim) - 1, static_cast<std::uint32_t>(claim >> 32)};
 }
 
 }  // namespace
@@ -85,7 +79,7 @@ std::optional<Sighting> Mailbox::probe(const Selector& selector, Claim claim) {
                   .tag = message->header.tag,
                   .message_bytes = message->header.size_bytes,
                   .remote_data = message->header.remote_data,
-                  .claim = claim == Claim::kYes ? claim_of(message->handle()) : 0};
+                  .claim = claim == Claim::kYes ? claim_of(*message) : 0};
 }
 
 void Mailbox::receive_claimed(const Receive& receive, std::uint64_t claim) {
@@ -118,7 +112,7 @@ Incoming* Mailbox::find_message(Op op, const Selector& selector) {
 }
 
 Incoming* Mailbox::find_claimed(std::uint64_t claim) const {
-  Incoming* message = windows_.find(handle_of(claim));
+  Incoming* message = windows_.find(handle_of_claim(claim));
   return message != nullptr && message->first_bytes && !message->is_unexpected() ? message
                                                                                  : nullptr;
 }

@@ -321,9 +321,8 @@ bool Outgoing::fetch(std::uint64_t offset, Bytes to) {
     return true;
   }
   if (withdrawn_) return false;
-  if (const std::optional<Regions> regions = resolve(context_.keys, header_, {.read = true})) {
-    BufferCursor<Bytes> cursor = cursor_at(*regions, offset);
-    copy_out(cursor, to);
+  if (const auto memory = header_.ranges.resolve(context_.keys, {.read = true})) {
+    copy_out<Bytes>(*memory, offset, to);
     return true;
   }
   withdrawn_ = true;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "hfisim/host/common/cursor_copy.h"
 #include "hfisim/host/common/pool.h"
-#include "hfisim/host/rxd/places.h"
 #include "hfisim/host/rxd/transmitter.h"
 
 namespace hfisim::rxd {

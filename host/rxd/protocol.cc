@@ -1,6 +1,7 @@
 #include "hfisim/host/rxd/protocol.h"
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/common/retry_timeouts.h"
 #include "hfisim/host/rxd/counters.h"
 #include "hfisim/host/rxd/decoder.h"
 #include "hfisim/host/rxd/endpoint.h"
@@ -20,10 +21,7 @@ class RxdBuilder final : public StackBuilder {
   }
 
   void validate() const override {
-    if (config_.retransmit_timeout > config_.max_retransmit_timeout) {
-      throw InputError(
-          "host.retransmit_timeout: it is above host.max_retransmit_timeout; raise that too");
-    }
+    validate_retry_timeouts(config_.retransmit_timeout, config_.max_retransmit_timeout);
     if (config_.held_packet_limit && !config_.nack) {
       throw InputError("host.held_packet_limit: early packets are held only with host.nack = true");
     }
@@ -59,8 +57,7 @@ class RxdBuilder final : public StackBuilder {
   void declare_recovery(Settings& keys) {
     const auto timeout = [&keys](std::string_view name, Duration& target,
                                  std::string_view meaning) {
-      keys.time(name, target, meaning)
-          .range(std::chrono::microseconds{1}, std::chrono::seconds{10});
+      keys.time(name, target, meaning).range(kShortestRetryTimeout, kLongestRetryTimeout);
     };
     keys.flag("nack", config_.nack,
               "Holds early packets and asks for the missing segment with a nack, instead of "

@@ -143,9 +143,9 @@ bool Receiver::is_allowed(const Peer& peer, const OpHeader& header) const {
     case Op::kTagged:
       return true;
     case Op::kReadRequest:
-      return resolve(context_.keys, header, {.read = true}).has_value();
+      return header.ranges.resolve(context_.keys, {.read = true}).has_value();
     case Op::kWrite:
-      return resolve(context_.keys, header, {.write = true}).has_value();
+      return header.ranges.resolve(context_.keys, {.write = true}).has_value();
     case Op::kReadResponse: {
       const Outgoing* read = sender_.find_read(peer, header.request);
       return read != nullptr && !read->has_response() && read->size_bytes() == header.size_bytes;

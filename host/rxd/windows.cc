@@ -111,10 +111,10 @@ bool Windows::accept(Incoming& transfer, ConstBytes bytes) {
 bool Windows::store(Incoming& transfer, ConstBytes bytes) {
   std::size_t stored = 0;
   if (transfer.header.op == Op::kWrite) {
-    const std::optional<Regions> regions = resolve(context_.keys, transfer.header, {.write = true});
-    if (!regions) return false;
-    BufferCursor<Bytes> cursor = cursor_at(*regions, transfer.received_bytes);
-    stored = copy_in(bytes, cursor);
+    // A key may be withdrawn, so each packet asks anew.
+    const auto memory = transfer.header.ranges.resolve(context_.keys, {.write = true});
+    if (!memory) return false;
+    stored = copy_in(bytes, *memory, transfer.received_bytes);
   } else if (transfer.header.op == Op::kReadResponse) {
     Outgoing* read = sender_.find_read(transfer.peer, transfer.header.request);
     if (read == nullptr) return false;

@@ -14,17 +14,12 @@ std::optional<OpHeader> parse_operation(ConstBytes packet) {
   if (header.op == Op::kReadResponse) header.request = {field::kRemoteIdx.get(at)};
   if (!has_ranges(header.op)) return header;
 
-  header.range_count = field::kIovCount.get(at);
-  if (header.range_count == 0 || header.range_count > kMaxRemoteRanges ||
-      packet.size() < header.end()) {
+  const std::size_t count = field::kIovCount.get(at);
+  if (count == 0 || count > kMaxRemoteRanges || packet.size() < kStartBytes + count * kIovBytes) {
     return std::nullopt;
   }
-  for (std::size_t index = 0; index < header.range_count; ++index) {
-    const std::uint8_t* const entry = at + kStartBytes + index * kRangeBytes;
-    header.range_list[index] = {field::kAddr.get(entry), field::kLen.get(entry),
-                                field::kKey.get(entry)};
-  }
-  if (!header.ranges_add_up()) return std::nullopt;
+  header.ranges = RemoteRanges::read(at + kStartBytes, count);
+  if (header.ranges.total_bytes() != header.size_bytes) return std::nullopt;
   return header;
 }
 
@@ -65,15 +60,6 @@ void ControlHeader::write(std::uint8_t* packet) const {
   field::kRxKey.set(packet, rx_key);
 }
 
-bool OpHeader::ranges_add_up() const {
-  std::uint64_t left = size_bytes;
-  for (const RemoteRange& range : ranges()) {
-    if (range.length_bytes > left) return false;
-    left -= range.length_bytes;
-  }
-  return left == 0;
-}
-
 void OpHeader::write(std::uint8_t* packet) const {
   std::fill(packet + kControlBytes, packet + kStartBytes, 0);
   field::kOpVersion.set(packet, kVersion);
@@ -85,14 +71,8 @@ void OpHeader::write(std::uint8_t* packet) const {
   if (op == Op::kReadResponse) field::kRemoteIdx.set(packet, request.bits);
   if (!has_ranges(op)) return;
 
-  field::kIovCount.set(packet, range_count);
-  std::uint8_t* entry = packet + kStartBytes;
-  for (const RemoteRange& range : ranges()) {
-    field::kAddr.set(entry, range.address);
-    field::kLen.set(entry, range.length_bytes);
-    field::kKey.set(entry, range.key);
-    entry += kRangeBytes;
-  }
+  field::kIovCount.set(packet, ranges.count());
+  ranges.write(packet + kStartBytes);
 }
 
 std::optional<Packet> Packet::parse(ConstBytes bytes) {

@@ -1,23 +1,20 @@
 // RxD's packets (docs/spec/rxd.md, Packets). Every integer is little-endian.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "hfisim/base/bytes.h"
-#include "hfisim/host/common/remote_memory.h"
+#include "hfisim/host/common/remote_ranges.h"
 
 namespace hfisim::rxd {
 
 inline constexpr std::uint8_t kVersion = 2;
 inline constexpr std::size_t kControlBytes = 32;
 inline constexpr std::size_t kStartBytes = 64;  ///< the control header and the operation header
-inline constexpr std::size_t kRangeBytes = 24;
 inline constexpr std::size_t kMaxAddressBytes = 128;
-inline constexpr std::size_t kMinDatagramBytes = kStartBytes + kMaxRemoteRanges * kRangeBytes;
+inline constexpr std::size_t kMinDatagramBytes = kStartBytes + kMaxRemoteRanges * kIovBytes;
 inline constexpr std::size_t kMaxDatagramBytes = 0xFFFF;
 /// Takes fewer than 2^32 segments of even the shortest datagram.
 inline constexpr std::uint64_t kMaxMessageBytes = std::uint64_t{1} << 38;
@@ -133,16 +130,11 @@ struct OpHeader {
   std::optional<std::uint64_t> remote_data;
   std::uint64_t tag = 0;
   MessageId request;  ///< what a read response answers
-  std::array<RemoteRange, kMaxRemoteRanges> range_list{};
-  std::size_t range_count = 0;
+  RemoteRanges ranges;
 
-  [[nodiscard]] std::span<const RemoteRange> ranges() const {
-    return {range_list.data(), range_count};
-  }
-  [[nodiscard]] bool ranges_add_up() const;
   /// Where the packet's data begins.
   [[nodiscard]] std::size_t end() const {
-    return kStartBytes + (has_ranges(op) ? range_count * kRangeBytes : 0);
+    return kStartBytes + (has_ranges(op) ? ranges.wire_bytes() : 0);
   }
   /// Fills the packet from kControlBytes to end().
   void write(std::uint8_t* packet) const;

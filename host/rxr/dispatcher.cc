@@ -2,8 +2,7 @@
 
 #include <utility>
 
-#include <fmt/core.h>
-
+#include "hfisim/host/common/holdings.h"
 #include "hfisim/host/rxr/slot_id.h"
 
 namespace hfisim::rxr {
@@ -177,20 +176,14 @@ std::vector<std::string> Dispatcher::held() const {
   for (const auto& peer : peers_) {
     if (peer) send_credits += context_.config.send_credits - peer->send_credits;
   }
-  const std::initializer_list<std::pair<std::uint64_t, const char*>> counts{
-      {sender_.sends(), "send"},
-      {sender_.responses(), "read slot"},
-      {receiver_.posted(), "receive"},
-      {transfers_.table().in_use(), "incoming transfer"},
-      {receiver_.stored_bytes(), "stored byte"},
-      {context_.shared.packets.in_use(), "packet"},
-      {send_credits, "send credit"},
-      {transfers_.granted_credits(), "receive credit"}};
-  std::vector<std::string> lines;
-  for (const auto& [count, noun] : counts) {
-    if (count > 0) lines.push_back(fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"));
-  }
-  return lines;
+  return spell_holdings({{sender_.sends(), "send"},
+                         {sender_.responses(), "read slot"},
+                         {receiver_.posted(), "receive"},
+                         {transfers_.table().in_use(), "incoming transfer"},
+                         {receiver_.stored_bytes(), "stored byte"},
+                         {context_.shared.packets.in_use(), "packet"},
+                         {send_credits, "send credit"},
+                         {transfers_.granted_credits(), "receive credit"}});
 }
 
 }  // namespace hfisim::rxr

@@ -16,20 +16,6 @@ constexpr PeerId kMaxPeers = 65536;
 /// Room for every header, and for a swap of the largest element.
 constexpr std::size_t kLeastDatagramBytes = srd::Header::kBytes + kLongestHeaderBytes + 64;
 
-Ranges checked_ranges(std::span<const RemoteRange> list, std::uint64_t local_bytes) {
-  if (list.empty() || list.size() > kMaxRemoteRanges) {
-    throw InputError(
-        fmt::format("ranges: {}, but an operation names 1 to {}", list.size(), kMaxRemoteRanges));
-  }
-  Ranges ranges;
-  for (const RemoteRange& range : list) ranges.add(range);
-  if (ranges.total_bytes() != local_bytes) {
-    throw InputError(fmt::format("ranges: they hold {} bytes, but the local buffers hold {}",
-                                 ranges.total_bytes(), local_bytes));
-  }
-  return ranges;
-}
-
 void check_atomic(const Atomic& atomic) {
   if (!is_defined(atomic.op, atomic.datatype)) {
     throw InputError("atomic: the operation is not defined for that datatype");
@@ -167,13 +153,13 @@ class RxrEndpoint final : public Endpoint,
 
   [[nodiscard]] MemoryKeys& keys() override { return context_.shared.keys; }
   void write(const Send& from, std::span<const RemoteRange> to, Instant now) override {
-    const Ranges ranges = checked_ranges(to, total_bytes(from.buffers));
+    const RemoteRanges ranges = RemoteRanges::checked(to, total_bytes(from.buffers));
     if (Peer* const peer = begin_operation(from.id, from.peer, now)) {
       dispatcher_.sender().write(*peer, from, ranges);
     }
   }
   void read(const Receive& into, std::span<const RemoteRange> from, Instant now) override {
-    const Ranges ranges = checked_ranges(from, total_bytes(into.buffers));
+    const RemoteRanges ranges = RemoteRanges::checked(from, total_bytes(into.buffers));
     if (Peer* const peer = begin_operation(into.id, into.peer, now)) {
       dispatcher_.transfers().read(*peer, into, ranges);
     }
@@ -183,7 +169,7 @@ class RxrEndpoint final : public Endpoint,
     return find(peer) == nullptr ? 0 : find(peer)->channel->mtu_bytes() - kLongestHeaderBytes;
   }
   void atomic(const Atomic& operation, Instant now) override {
-    const Ranges ranges = checked_ranges(operation.target, operation.operands.size());
+    const RemoteRanges ranges = RemoteRanges::checked(operation.target, operation.operands.size());
     check_atomic(operation);
     Peer* const peer = begin_operation(operation.id, operation.peer, now);
     if (peer == nullptr) return;

@@ -1,8 +1,6 @@
 #include "hfisim/host/rxr/protocol.h"
 
-#include <fmt/core.h>
-
-#include "hfisim/base/errors.h"
+#include "hfisim/host/common/retry_timeouts.h"
 #include "hfisim/host/rxr/counters.h"
 #include "hfisim/host/rxr/decoder.h"
 #include "hfisim/host/rxr/endpoint.h"
@@ -15,17 +13,15 @@ constexpr std::uint64_t kGiB = std::uint64_t{1024} * kMiB;
 constexpr std::uint64_t kMostPackets = 65536;
 
 void declare_reliable_layer(Settings& keys, srd::Config& config) {
-  constexpr Duration kShortest = std::chrono::microseconds{1};
-  constexpr Duration kLongest = std::chrono::seconds{10};
   keys.count("window", config.window_packets,
              "The most packets on the wire to one peer, which may allow fewer.")
       .range(1, srd::kSpan);
   keys.time("retransmit_timeout", config.retransmit_timeout,
             "The reliable layer's first wait for an ACK. It doubles with each timeout in a row.")
-      .range(kShortest, kLongest);
+      .range(kShortestRetryTimeout, kLongestRetryTimeout);
   keys.time("max_retransmit_timeout", config.max_retransmit_timeout,
             "Where the doubling stops, and how often a silent peer is probed.")
-      .range(kShortest, kLongest);
+      .range(kShortestRetryTimeout, kLongestRetryTimeout);
   keys.count("retry_limit", config.retry_limit,
              "Resends or probes in a row that draw no answer, after which the peer is unreachable.")
       .range(1, 100'000);
@@ -75,13 +71,7 @@ class RxrBuilder final : public StackBuilder {
   }
 
   void validate() const override {
-    if (config_.retransmit_timeout <= config_.max_retransmit_timeout) return;
-    using Milliseconds = std::chrono::duration<double, std::milli>;
-    throw InputError(
-        fmt::format("host.retransmit_timeout = {}ms: raise host.max_retransmit_timeout, which is "
-                    "{}ms, to match",
-                    Milliseconds(config_.retransmit_timeout).count(),
-                    Milliseconds(config_.max_retransmit_timeout).count()));
+    validate_retry_timeouts(config_.retransmit_timeout, config_.max_retransmit_timeout);
   }
 
   [[nodiscard]] std::unique_ptr<Endpoint> build(const StackEnvironment& node) const override {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/common/claims.h"
 
 namespace hfisim::rxr {
 namespace {
@@ -79,14 +80,13 @@ std::optional<Sighting> Receiver::probe(const Selector& selector, bool claims) {
   if (claims) {
     tagged_.remove(*message);
     message->is_claimed = true;
-    sighting.claim = std::uint64_t{message->handle().reuse} << 32 | (message->handle().index + 1);
+    sighting.claim = claim_of(*message);
   }
   return sighting;
 }
 
 void Receiver::take_claimed(std::uint64_t claim, const Receive* receive) {
-  Inbound* const message = transfers_.table().find(
-      {static_cast<std::uint32_t>(claim) - 1, static_cast<std::uint32_t>(claim >> 32)});
+  Inbound* const message = transfers_.table().find(handle_of_claim(claim));
   if (message == nullptr || !std::exchange(message->is_claimed, false)) {
     throw InputError("claim: it did not come from claim(), or has been used");
   }

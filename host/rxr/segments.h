@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "hfisim/host/rxr/srd/ranges.h"
+#include "hfisim/host/common/cursor_copy.h"
 
 namespace hfisim::rxr {
 

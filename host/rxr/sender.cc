@@ -79,14 +79,14 @@ void Sender::send(Peer& peer, const Send& send, std::optional<std::uint64_t> tag
   message.remote_data = send.remote_data;
 }
 
-void Sender::write(Peer& peer, const Send& send, const Ranges& targets) {
+void Sender::write(Peer& peer, const Send& send, const RemoteRanges& targets) {
   Outbound& write = open(peer, Kind::kWrite, send.id, send.buffers);
   write.targets = targets;
   write.remote_data = send.remote_data;
 }
 
 // RXR-42.
-void Sender::atomic(Peer& peer, const Atomic& atomic, const Ranges& targets) {
+void Sender::atomic(Peer& peer, const Atomic& atomic, const RemoteRanges& targets) {
   const std::array body{atomic.operands, is_swap(atomic.op) ? atomic.compare : ConstBytes{}};
   Outbound& send = open(peer, Kind::kAtomic, atomic.id, body);
   send.targets = targets;

@@ -22,7 +22,7 @@ struct Outbound : Pooled {
     std::uint64_t window_end = 0;
     std::size_t undelivered_packets = 0;
     std::optional<std::uint32_t> credits;
-    Ranges lent;
+    RemoteRanges lent;
     bool is_irrevocable = false;  ///< the peer has acted on it
   };
 
@@ -36,7 +36,7 @@ struct Outbound : Pooled {
   std::uint64_t length_bytes = 0;
   std::optional<std::uint64_t> tag;
   std::optional<std::uint64_t> remote_data;
-  Ranges targets;  ///< for a response, in this endpoint's memory
+  RemoteRanges targets;  ///< for a response, in this endpoint's memory
 
   Datatype datatype{};
   AtomicOp op{};
@@ -53,8 +53,8 @@ class Sender {
   explicit Sender(Context& context) : context_(context) {}
 
   void send(Peer& peer, const Send& send, std::optional<std::uint64_t> tag);
-  void write(Peer& peer, const Send& send, const Ranges& targets);
-  void atomic(Peer& peer, const Atomic& atomic, const Ranges& targets);
+  void write(Peer& peer, const Send& send, const RemoteRanges& targets);
+  void atomic(Peer& peer, const Atomic& atomic, const RemoteRanges& targets);
   /// For an RTR that has passed its checks.
   void respond(Peer& peer, const Header& request);
 

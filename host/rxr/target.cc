@@ -27,9 +27,9 @@ bool is_sound_atomic(const Header& request, std::size_t mtu_bytes) {
 
 }  // namespace
 
-std::optional<Exposed> Target::admit(Peer& peer, const Header& request, bool is_sound,
-                                     Access wanted) {
-  std::optional<Exposed> memory;
+std::optional<ExposedMemory> Target::admit(Peer& peer, const Header& request, bool is_sound,
+                                           Access wanted) {
+  std::optional<ExposedMemory> memory;
   if (is_sound) memory = request.targets.resolve(context_.shared.keys, wanted);
   if (memory) return memory;
   if (is_sound) {

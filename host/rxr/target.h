@@ -18,8 +18,8 @@ class Target {
   void on_atomic(Peer& peer, const Parsed& request);
 
  private:
-  [[nodiscard]] std::optional<Exposed> admit(Peer& peer, const Header& request, bool is_sound,
-                                             Access wanted);
+  [[nodiscard]] std::optional<ExposedMemory> admit(Peer& peer, const Header& request, bool is_sound,
+                                                   Access wanted);
 
   Context& context_;
   Sender& sender_;

@@ -36,7 +36,7 @@ Inbound::Inbound(Context& context, Peer& from, Kind what, const Header& request)
       pieces(&context.shared.memory),
       buffers(context.shared.memory) {}
 
-void Transfers::read(Peer& peer, const Receive& into, const Ranges& from) {
+void Transfers::read(Peer& peer, const Receive& into, const RemoteRanges& from) {
   const Header request{.data_len = from.total_bytes(),
                        .credit_request = context_.config.send_credits,
                        .targets = from};
@@ -78,7 +78,7 @@ void Transfers::request_read(Inbound& read) {
   read.peer.outbox.post(request);
 }
 
-void Transfers::read_with_device(Inbound& transfer, const Ranges& from) {
+void Transfers::read_with_device(Inbound& transfer, const RemoteRanges& from) {
   transfer.window_end = from.total_bytes();
   transfer.peer.outbox.post(context_.shared.make_read(slot_id(transfer), from, transfer.tx_id));
 }

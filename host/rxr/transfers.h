@@ -35,8 +35,8 @@ struct Inbound : Pooled, UnexpectedEntry {
   const std::uint64_t credit_request;
   const std::uint64_t length_bytes;
   const std::optional<std::uint64_t> remote_data;
-  const Ranges targets;  ///< for a write in this endpoint's memory, for a read in the peer's
-  const Ranges sources;
+  const RemoteRanges targets;  ///< for a write in this endpoint's memory, for a read in the peer's
+  const RemoteRanges sources;
 
   // Until it is matched.
   bool is_held = false;
@@ -65,7 +65,7 @@ class Transfers {
   [[nodiscard]] Pool<Inbound>& table() { return table_; }
   [[nodiscard]] const Pool<Inbound>& table() const { return table_; }
 
-  void read(Peer& peer, const Receive& into, const Ranges& from);
+  void read(Peer& peer, const Receive& into, const RemoteRanges& from);
   /// Fetches the rest of a message or a write, whose first data has been placed. May release it.
   void begin(Inbound& transfer);
   /// For a message. It does not count the bytes.
@@ -92,7 +92,7 @@ class Transfers {
  private:
   void start_read(Inbound& read);
   void request_read(Inbound& read);
-  void read_with_device(Inbound& transfer, const Ranges& from);
+  void read_with_device(Inbound& transfer, const RemoteRanges& from);
   void answer_and_finish(Inbound& transfer);
   void deny(Inbound& transfer);
 

@@ -96,10 +96,10 @@ const std::uint8_t* take(ConstBytes& rest, std::size_t length) {
   return at;
 }
 
-bool take_iovs(ConstBytes& rest, std::size_t count, Ranges& ranges) {
+bool take_iovs(ConstBytes& rest, std::size_t count, RemoteRanges& ranges) {
   if (count == 0 || count > kMaxRemoteRanges) return false;
   const std::uint8_t* const iovs = take(rest, count * kIovBytes);
-  if (iovs != nullptr) ranges = Ranges::read(iovs, count);
+  if (iovs != nullptr) ranges = RemoteRanges::read(iovs, count);
   return iovs != nullptr;
 }
 

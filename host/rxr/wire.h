@@ -7,7 +7,7 @@
 #include <span>
 #include <string_view>
 
-#include "hfisim/host/rxr/srd/ranges.h"
+#include "hfisim/host/common/remote_ranges.h"
 
 namespace hfisim::rxr {
 
@@ -105,8 +105,8 @@ struct Header {
   std::uint64_t maxproto = 0;
   std::uint64_t features = 0;
 
-  Ranges targets;
-  Ranges sources;
+  RemoteRanges targets;
+  RemoteRanges sources;
   std::optional<RawAddress> raw_address;
   std::optional<std::uint64_t> cq_data;
 

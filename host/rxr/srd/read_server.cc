@@ -8,14 +8,14 @@ void ReadServer::on_read(std::uint32_t cookie, ConstBytes body) {
     ++shared_.counters.malformed_packets;
     return;
   }
-  reads_.push_back({cookie, Ranges::read(body.data() + kReadBytes, count)});
+  reads_.push_back({cookie, RemoteRanges::read(body.data() + kReadBytes, count)});
 }
 
 Packet* ReadServer::next_packet(std::size_t most_bytes) {
   if (reads_.empty()) return nullptr;
   Read& read = reads_.front();
   // For each packet, since a key may be withdrawn at any time.
-  const std::optional<Exposed> memory = read.from.resolve(shared_.keys, {.read = true});
+  const std::optional<ExposedMemory> memory = read.from.resolve(shared_.keys, {.read = true});
   if (!memory) {
     ++shared_.counters.denied_requests;
     shared_.events.record(kDenial, {peer_});

@@ -21,7 +21,7 @@ class ReadServer {
  private:
   struct Read {
     std::uint32_t cookie = 0;
-    Ranges from;
+    RemoteRanges from;
     std::uint64_t sent_bytes = 0;
   };
 

@@ -9,8 +9,9 @@
 #include "hfisim/host/common/buffer_pool.h"
 #include "hfisim/host/common/linked_list.h"
 #include "hfisim/host/common/pool.h"
+#include "hfisim/host/common/remote_ranges.h"
+#include "hfisim/host/common/retry_timeouts.h"
 #include "hfisim/host/common/timers.h"
-#include "hfisim/host/rxr/srd/ranges.h"
 #include "hfisim/host/rxr/srd/wire.h"
 
 namespace hfisim::rxr::srd {
@@ -102,7 +103,8 @@ struct Shared {
   }
 
   /// Asks for the bytes of `from`, which come back under `cookie` (RXR-5).
-  [[nodiscard]] Packet& make_read(std::uint32_t cookie, const Ranges& from, std::uint32_t tx_id) {
+  [[nodiscard]] Packet& make_read(std::uint32_t cookie, const RemoteRanges& from,
+                                  std::uint32_t tx_id) {
     Packet& packet = make_packet(Kind::kRead, cookie, kReadBytes + from.wire_bytes());
     std::uint8_t* const body = packet.body().data();
     store<std::uint32_t>(body, static_cast<std::uint32_t>(from.count()));
@@ -122,9 +124,7 @@ struct Shared {
 
   /// When to try again after so many tries in vain.
   [[nodiscard]] Instant next_try(std::uint32_t tries) const {
-    Duration wait = config.retransmit_timeout;
-    for (; tries > 0 && wait < config.max_retransmit_timeout; --tries) wait *= 2;
-    return after(std::min(wait, config.max_retransmit_timeout));
+    return after(doubled(config.retransmit_timeout, tries, config.max_retransmit_timeout));
   }
 
   const Config& config;

@@ -162,7 +162,7 @@ TEST_F(Ch3Revoke, AnEarlyPacketIsCheckedAtTheJoin) {
 /// Forges a stream from node 0 to node 1, which has a rendezvous and a synchronous send open to it,
 /// a matched rendezvous from node 2, and a posted receive.
 void expect_refused(const char* counter, const Data& stream) {
-  SCOPED_TRACE(header_summary(stream));
+  SCOPED_TRACE(testing::PrintToString(stream));
   Rig rig;
   rig.build(3);
   rig.join(1, {1, 2});

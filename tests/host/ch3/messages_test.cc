@@ -54,15 +54,6 @@ TEST(Ch3Wire, EachTypeHasTheLayoutOfTheSpecificationAndZeroPadding) {
   EXPECT_EQ(header.write().size(), 48);
 }
 
-TEST(Ch3Wire, AHeaderOfAnyLengthDecodesAlone) {
-  const Data cts{6, 0, 0, 0, 3, 1, 0, 0, 9};
-  EXPECT_EQ(header_fields(cts),
-            (NamedValues{{"type", 6}, {"sender_req_id", 259}, {"receiver_req_id", 9}}));
-  EXPECT_EQ(header_summary(cts), "RNDV_CLR_TO_SEND (sender_req_id 259, receiver_req_id 9)");
-  EXPECT_EQ(header_summary(Data{34}), "type 34");
-  EXPECT_EQ(header_fields(Data(100, 0xFF)), (NamedValues{{"type", 0xFFFFFFFF}}));
-}
-
 TEST_F(Ch3Messages, AHeaderCarriesTheSendersRankItsContextAndItsRequestId) {
   config.initial_request_reuse = 1023;
   build(3);

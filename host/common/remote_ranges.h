@@ -8,52 +8,24 @@
 #include <optional>
 #include <span>
 
-#include "hfisim/host/common/buffer_cursor.h"
+#include "hfisim/host/common/cursor_copy.h"
 #include "hfisim/host/common/remote_memory.h"
 
-namespace hfisim::rxr {
+namespace hfisim {
 
+/// On the wire a range is libfabric's iov: address, length and key, each in 8 little-endian bytes.
 inline constexpr std::size_t kIovBytes = 24;
 
-/// Calls `visit(piece, done)` for the `length` bytes from `offset` on, as far as the list goes.
-template <class Range, class Visit>
-void visit_pieces(std::span<const Range> buffers, std::uint64_t offset, std::size_t length,
-                  Visit visit) {
-  BufferCursor<Range> cursor(buffers);
-  while (offset > 0) {
-    const std::size_t skipped = cursor.take(offset).size();
-    if (skipped == 0) return;
-    offset -= skipped;
-  }
-  for (std::size_t done = 0; done < length;) {
-    const Range piece = cursor.take(length - done);
-    if (piece.empty()) return;
-    visit(piece, done);
-    done += piece.size();
-  }
-}
-
-template <class Range>
-void copy_out(std::span<const Range> from, std::uint64_t offset, Bytes to) {
-  visit_pieces(from, offset, to.size(),
-               [to](Range piece, std::size_t done) { std::ranges::copy(piece, &to[done]); });
-}
-
-/// What does not fit is thrown away.
-inline void copy_in(ConstBytes from, std::span<const Bytes> to, std::uint64_t offset) {
-  visit_pieces(to, offset, from.size(), [from](Bytes piece, std::size_t done) {
-    std::copy_n(&from[done], piece.size(), piece.data());
-  });
-}
-
 /// Ranges that have passed their checks. Keep it no longer than the call in progress.
-using Exposed = std::array<Bytes, kMaxRemoteRanges>;
+using ExposedMemory = std::array<Bytes, kMaxRemoteRanges>;
 
-class Ranges {
+class RemoteRanges {
  public:
+  /// Throws InputError unless there are 1 to kMaxRemoteRanges, as long in all as the local buffers.
+  static RemoteRanges checked(std::span<const RemoteRange> list, std::uint64_t local_bytes);
   /// `count` is at most kMaxRemoteRanges.
-  static Ranges read(const std::uint8_t* iovs, std::size_t count) {
-    Ranges ranges;
+  static RemoteRanges read(const std::uint8_t* iovs, std::size_t count) {
+    RemoteRanges ranges;
     for (; count > 0; --count, iovs += kIovBytes) {
       ranges.add({load<std::uint64_t>(iovs), load<std::uint64_t>(iovs + 8),
                   load<std::uint64_t>(iovs + 16)});
@@ -84,8 +56,8 @@ class Ranges {
     return total;
   }
 
-  [[nodiscard]] Ranges first(std::uint64_t length_bytes) const {
-    Ranges clipped;
+  [[nodiscard]] RemoteRanges first(std::uint64_t length_bytes) const {
+    RemoteRanges clipped;
     for (RemoteRange range : all()) {
       range.length_bytes = std::min(range.length_bytes, length_bytes);
       length_bytes -= range.length_bytes;
@@ -94,9 +66,9 @@ class Ranges {
     return clipped;
   }
 
-  /// Nothing unless every range passes (RXR-36).
-  [[nodiscard]] std::optional<Exposed> resolve(const MemoryKeys& keys, Access wanted) const {
-    Exposed memory;
+  /// Nothing unless every range passes.
+  [[nodiscard]] std::optional<ExposedMemory> resolve(const MemoryKeys& keys, Access wanted) const {
+    ExposedMemory memory;
     for (std::size_t index = 0; index < count_; ++index) {
       const std::optional<Bytes> bytes = keys.resolve(ranges_[index], wanted);
       if (!bytes) return std::nullopt;
@@ -110,4 +82,4 @@ class Ranges {
   std::size_t count_ = 0;
 };
 
-}  // namespace hfisim::rxr
+}  // namespace hfisim
