@@ -188,7 +188,7 @@ Flaw Receiver::on_rendezvous_data(Connection& connection, const Header& header) 
 Flaw Receiver::on_cancel_request(Connection& connection, const Header& header) {
   if (!communicators_.is_plausible(connection.peer(), header.match)) return Flaw::kBadEnvelope;
   context_.channel.spend(Work::kMatch, 0);
-  Message* message = UnexpectedQueue::find_sent(connection, header);
+  Message* message = unexpected_.find_sent(connection, header);
   connection.write({.type = PacketType::kCancelSendResponse,
                     .sender_req_id = header.sender_req_id,
                     .ack = message != nullptr ? 1U : 0U});

@@ -8,6 +8,13 @@
 #include "hfisim/host/common/claims.h"
 
 namespace hfisim::ch3 {
+namespace {
+
+std::uint64_t request_key(const Connection& connection, std::uint32_t sender_req_id) {
+  return std::uint64_t{connection.peer()} << 32 | sender_req_id;
+}
+
+}  // namespace
 
 Message* UnexpectedQueue::add(const Arrival& arrival, std::uint64_t buffer_bytes) {
   const std::uint64_t cost = kUnexpectedEntryBytes + buffer_bytes;
@@ -18,6 +25,10 @@ Message* UnexpectedQueue::add(const Arrival& arrival, std::uint64_t buffer_bytes
   used_bytes_ += cost;
   matcher_.add(message);
   arrival.connection->messages.push_back(message.link);
+  if (arrival.type != PacketType::kEagerShortSend) {  // which has no request id
+    by_request_[request_key(*arrival.connection, arrival.sender_req_id)].push_back(
+        message.same_request);
+  }
 
   Counters& counters = context_.counters;
   ++counters.unexpected_messages;
@@ -28,16 +39,24 @@ Message* UnexpectedQueue::add(const Arrival& arrival, std::uint64_t buffer_bytes
 void UnexpectedQueue::release(Message& message) {
   if (message.is_unexpected()) matcher_.remove(message);
   if (message.is_arriving()) message.arrival.connection->inflow.message = nullptr;
+  if (message.same_request.linked()) {
+    message.same_request.unlink();
+    const auto alike =
+        by_request_.find(request_key(*message.arrival.connection, message.arrival.sender_req_id));
+    if (alike->second.empty()) by_request_.erase(alike);
+  }
   used_bytes_ -= message.cost_bytes;
   messages_.release(message);
 }
 
-Message* UnexpectedQueue::find_sent(const Connection& connection, const Header& request) {
+Message* UnexpectedQueue::find_sent(const Connection& connection, const Header& request) const {
+  const auto alike = by_request_.find(request_key(connection, request.sender_req_id));
+  if (alike == by_request_.end()) return nullptr;
   Message* newest = nullptr;
-  for (Message& message : connection.messages) {
-    const Arrival& arrival = message.arrival;
-    if (message.is_unexpected() && arrival.type != PacketType::kEagerShortSend &&
-        arrival.match == request.match && arrival.sender_req_id == request.sender_req_id) {
+  for (Message& message : alike->second) {
+    // An unlinked one came on an earlier connection.
+    if (message.is_unexpected() && message.link.linked() &&
+        message.arrival.match == request.match) {
       newest = &message;
     }
   }

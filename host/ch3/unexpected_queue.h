@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 
 #include "hfisim/host/ch3/connection.h"
 #include "hfisim/host/ch3/envelope.h"
@@ -34,6 +35,7 @@ struct Message : Pooled, UnexpectedEntry {
   /// The receive that waits for the last byte (CH3-17).
   ReceiveRequest* taker = nullptr;
   Link<Message> link{this};
+  Link<Message> same_request{this};
 };
 
 class UnexpectedQueue {
@@ -46,7 +48,7 @@ class UnexpectedQueue {
   void release(Message& message);
 
   /// The newest queued message that a CANCEL_SEND_REQ names, or null (CH3-35).
-  [[nodiscard]] static Message* find_sent(const Connection& connection, const Header& request);
+  [[nodiscard]] Message* find_sent(const Connection& connection, const Header& request) const;
   /// Hides it from receives and probes. The claim is never 0.
   [[nodiscard]] std::uint64_t claim(Message& message);
   /// Each claim serves once. Throws InputError for any other.
@@ -60,6 +62,8 @@ class UnexpectedQueue {
   Matcher& matcher_;
   BufferPool buffers_;
   Pool<Message> messages_;
+  /// By peer and sender_req_id, oldest first, so that a cancel does not search the queue.
+  std::pmr::unordered_map<std::uint64_t, LinkedList<Message>> by_request_{&context_.memory};
   std::uint64_t used_bytes_ = 0;
 };
 

@@ -25,6 +25,16 @@ def test_the_seed_decides_the_cuts_and_max_piece_bounds_them():
     assert pieces(1, 1) == 20000 + 3 * 48  # the message's header, a CLOSE and its answer
 
 
+def test_a_cancel_finds_its_message_in_a_long_queue_where_request_ids_repeat():
+    # Sent one at a time, the first entry's messages go through all the ids of one request.
+    result = run(
+        message(8, tag=1, count=1100, outstanding=1, recv_at="2s"),
+        message(8, tag=1, count=3000, outstanding=3000, at="1s", cancel_at="1.5s", recv_at="2s"),
+    )
+    assert result.passed, result.failure
+    assert result.counters["node0.host.cancelled_sends"] == 3000
+
+
 @pytest.mark.parametrize("recv_src", [0, "any"])
 def test_an_exhausted_budget_fails_the_run_and_is_named(recv_src):
     result = run(
