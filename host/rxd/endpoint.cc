@@ -70,13 +70,11 @@ class RxdEndpoint final : public Endpoint,
 
   [[nodiscard]] std::optional<Sighting> peek(PeerId peer, TagFilter filter, Scope /*scope*/,
                                              Instant now) override {
-    context_.now = now;
-    return mailbox_.probe({peer, filter}, Mailbox::Claim::kNo);
+    return probe({peer, filter}, Mailbox::Claim::kNo, now);
   }
   [[nodiscard]] std::optional<Sighting> claim(PeerId peer, TagFilter filter, Scope /*scope*/,
                                               Instant now) override {
-    context_.now = now;
-    return mailbox_.probe({peer, filter}, Mailbox::Claim::kYes);
+    return probe({peer, filter}, Mailbox::Claim::kYes, now);
   }
   void receive_claimed(const Receive& receive, std::uint64_t claim, Instant now) override {
     begin_call(now);
@@ -173,9 +171,14 @@ class RxdEndpoint final : public Endpoint,
     context_.driver.spend(Work::kPost, 0);
   }
 
-  [[nodiscard]] Peer* find_usable(PeerId id) const {
+  [[nodiscard]] Peer* find_living(PeerId id) const {
     Peer* const peer = peers_.find(id);
-    return peer != nullptr && !peer->has_ended() && !peer->disconnect ? peer : nullptr;
+    return peer != nullptr && !peer->has_ended() ? peer : nullptr;
+  }
+
+  [[nodiscard]] Peer* find_usable(PeerId id) const {
+    Peer* const peer = find_living(id);
+    return peer != nullptr && !peer->disconnect ? peer : nullptr;
   }
 
   [[nodiscard]] std::size_t outgoing_transfers() const {
@@ -194,12 +197,21 @@ class RxdEndpoint final : public Endpoint,
   void post_receive(const Receive& receive, std::optional<TagFilter> filter, Instant now) {
     begin_call(now);
     if (receive.peer == kAnyPeer) return mailbox_.post(receive, filter, nullptr);
-    Peer* const peer = peers_.find(receive.peer);
-    if (peer == nullptr || peer->has_ended()) {
+    Peer* const peer = find_living(receive.peer);
+    if (peer == nullptr) {
       return context_.completions.push_back({receive.id, Status::kUnreachable, receive.peer});
     }
     mailbox_.post(receive, filter, peer);
     connections_.watch(*peer);
+  }
+
+  [[nodiscard]] std::optional<Sighting> probe(const Selector& selector, Mailbox::Claim claim,
+                                              Instant now) {
+    context_.now = now;
+    if (selector.source != kAnyPeer && find_living(selector.source) == nullptr) {
+      return Sighting{Status::kUnreachable, selector.source};
+    }
+    return mailbox_.probe(selector, claim);
   }
 
   void poll() {

@@ -19,8 +19,10 @@ constexpr EventKind kWithdrawn{"withdrawn",
 
 /// Shorter data is cheaper to copy than to lend.
 constexpr std::size_t kLeastLentBytes = 512;
-/// The wait between answered probes doubles up to this many of the longest timeouts.
-constexpr int kLongestWaitTimeouts = 16;
+/// The wait between answered probes doubles up to this many of the longest timeouts, for each
+/// kSlotsPerWait transfers under way. So the endpoint's rate of probes has a bound.
+constexpr std::uint32_t kLongestWaitTimeouts = 16;
+constexpr std::uint32_t kSlotsPerWait = 128;
 constexpr std::uint32_t kTimeoutsBetweenDoubles = 4;
 
 }  // namespace
@@ -134,6 +136,7 @@ void Outgoing::on_start_unacknowledged(const ControlHeader& ack) {
   } else if (ack.seg_size > 0) {  // refused before, and now asked for
     send_start_again();
   } else {  // refused
+    was_refused_ = true;
     unanswered_ = 0;
   }
 }
@@ -159,14 +162,15 @@ void Outgoing::on_response() {
   wait();
 }
 
-// Starts that left before this one's last resend were early, and have probably been dropped.
+// Starts that left before this one's last resend were early, and have probably been dropped. Those
+// behind a refusal have no timer, and wait for this.
 void Outgoing::confirm() {
   if (!unconfirmed_.linked()) return;
   const bool was_oldest = peer_.unconfirmed.front() == this;
   unconfirmed_.unlink();
   if (!was_oldest) return;
   for (Outgoing& later : peer_.unconfirmed) {
-    if (later.sent_ == 0 || later.start_order_ > start_order_) break;
+    if (later.sent_ == 0 || (!was_refused_ && later.start_order_ > start_order_)) break;
     later.send_start_again();
   }
 }
@@ -203,8 +207,18 @@ void Outgoing::wait() {
   waiting_ = true;
   next_ = std::max(acked_, 1U);
   repeats_ = timeouts_ = unanswered_ = 0;
-  timer_.arm(context_.after(context_.config.zero_window_wait, probes_,
-                            kLongestWaitTimeouts * context_.config.max_retransmit_timeout));
+  const Config& config = context_.config;
+  const std::uint32_t timeouts =
+      kLongestWaitTimeouts * std::max(1U, divide_up(queues_.own_slots, kSlotsPerWait));
+  timer_.arm(
+      context_.after(config.zero_window_wait, probes_, timeouts * config.max_retransmit_timeout));
+}
+
+// A resend would only be dropped again. A read response is taken out of turn, and so goes on.
+bool Outgoing::is_behind_refusal() const {
+  if (!unconfirmed_.linked() || !has_left() || is(Op::kReadResponse)) return false;
+  const Outgoing* oldest = peer_.unconfirmed.front();
+  return oldest != this && oldest->was_refused_;
 }
 
 Outgoing::Outcome Outgoing::on_timeout() {
@@ -217,6 +231,7 @@ Outgoing::Outcome Outgoing::on_timeout() {
     schedule();
     return Outcome::kGoesOn;
   }
+  if (is_behind_refusal()) return Outcome::kGoesOn;
   // A start behind another may be early, and then even a living peer does not answer (RXD-12).
   const bool is_owed_answer = !unconfirmed_.linked() || peer_.unconfirmed.front() == this;
   if (is_owed_answer && unanswered_++ == context_.config.retry_limit) {

@@ -18,6 +18,8 @@ struct SendQueues {
   Transmitter& transmitter;
   LinkedList<Outgoing> ready;
   LinkedList<Outgoing> timed_out;
+  /// Slots that hold anything but a read response.
+  std::uint32_t own_slots = 0;
 };
 
 class Outgoing : public Pooled {
@@ -67,6 +69,7 @@ class Outgoing : public Pooled {
 
   [[nodiscard]] std::uint64_t offset_of(std::uint32_t segment) const;
   [[nodiscard]] bool has_packet() const;
+  [[nodiscard]] bool is_behind_refusal() const;
   [[nodiscard]] bool send_segment(std::uint32_t segment);
   void seek(std::uint64_t offset);
   [[nodiscard]] bool lend(std::size_t length, Pieces& pieces) const;
@@ -113,6 +116,8 @@ class Outgoing : public Pooled {
 
   bool is_active_ = false;
   bool has_response_ = false;
+  /// The peer has refused the start, and so has dropped or held the later ones.
+  bool was_refused_ = false;
   /// A read response's memory is no longer exposed.
   bool withdrawn_ = false;
   /// The peer has answered, and is not ready for more.

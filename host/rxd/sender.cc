@@ -71,7 +71,7 @@ void Sender::start_queued(Peer& peer) {
   if (!peer.wanting_slot.linked() && may_start_next(peer)) {
     wanting_slots_.push_back(peer.wanting_slot);
   }
-  while (!wanting_slots_.empty() && !free_slots_.empty() && own_slots_ + 1 < slots_.size()) {
+  while (!wanting_slots_.empty() && !free_slots_.empty() && queues_.own_slots + 1 < slots_.size()) {
     Peer& first = *wanting_slots_.front();
     first.wanting_slot.unlink();
     if (may_start_next(first)) start(*first.queued.front());
@@ -83,7 +83,7 @@ void Sender::start(Outgoing& transfer) {
   const std::uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
   slots_[slot] = &transfer;
-  if (!transfer.is(Op::kReadResponse)) ++own_slots_;
+  if (!transfer.is(Op::kReadResponse)) ++queues_.own_slots;
   transfer.begin(slot);
 }
 
@@ -95,7 +95,7 @@ void Sender::finish(Outgoing& transfer, Status status) {
   if (const std::optional<MessageId> id = transfer.id()) {
     slots_[id->slot()] = nullptr;
     free_slots_.push_back(id->slot());
-    if (!transfer.is(Op::kReadResponse)) --own_slots_;
+    if (!transfer.is(Op::kReadResponse)) --queues_.own_slots;
   }
   transfers_.release(transfer);
   peer.finish_transfer();
@@ -160,6 +160,7 @@ void Sender::handle_timeouts() {
   }
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the transfers that it owns
 void Sender::transmit() {
   for (std::uint32_t left = kBatchPackets; left > 0 && has_packets(); --left) {
     if (queues_.transmitter.is_busy() || !queues_.ready.front()->take_turn()) return;

@@ -52,8 +52,6 @@ class Sender {
   Pool<Outgoing> transfers_;
   std::vector<Outgoing*> slots_;
   std::vector<std::uint32_t> free_slots_;
-  /// Slots that hold anything but a read response.
-  std::uint32_t own_slots_ = 0;
   LinkedList<Peer> wanting_slots_;
 };
 

@@ -59,6 +59,24 @@ def test_a_thousand_messages_may_wait_minutes_for_their_receives():
     assert result.time_ns < 300.1e9
 
 
+@pytest.mark.parametrize(
+    ("host", "most_per_second"),
+    [
+        ({"unexpected_limit": 1023}, 80),  # 1000 probes and their acks in 32 s
+        ({"unexpected_limit": 1, "active_transmits": 1024}, 11),  # 5 starts and their acks in 1 s
+    ],
+    ids=["unexpected", "behind a refusal"],
+)
+def test_the_rate_of_retries_does_not_grow_with_the_messages_that_wait(host, most_per_second):
+    def packets(seconds):
+        flood = hs.Message(src=0, dst=1, size=8, count=1000, outstanding=1000, recv_at=seconds)
+        result = hs.run(hs.Scenario(protocol="rxd", host=hs.Host(**host), traffic=[flood]))
+        assert result.passed, result.failure
+        return result.packets
+
+    assert packets("228s") - packets("100s") < 128 * most_per_second
+
+
 def test_a_message_that_nothing_receives_fails_the_run_and_is_named():
     # The wildcard takes node 0's message, and the receive that is left does not fit node 2's.
     orphan = hs.Message(src=2, dst=1, size=10, recv_src="any", recv_tag="any", at="1ms")

@@ -289,6 +289,14 @@ TEST_F(RxdMessages, APeekLeavesTheMessageAndAClaimHidesIt) {  // RXD-30
   EXPECT_FALSE(other.done);
 }
 
+TEST_F(RxdMessages, AProbeThatNamesAPeerThatHasGoneSaysSo) {
+  build();
+  disconnect(1, 0);
+  EXPECT_EQ(nodes[1]->probing()->peek(0, {}, {}, now).value().status, Status::kUnreachable);
+  EXPECT_EQ(nodes[1]->probing()->claim(0, {}, {}, now).value().status, Status::kUnreachable);
+  EXPECT_FALSE(peek(0));
+}
+
 TEST_F(RxdMessages, ADiscardedSendSucceedsEvenIfTheDiscardIsLost) {  // RXD-31, RXD-W12
   build();
   lose("discard", 2);
