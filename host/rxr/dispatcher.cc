@@ -37,25 +37,26 @@ void Dispatcher::on_refused(PeerId peer, srd::Packet& packet) {
 
 bool Dispatcher::on_packet(PeerId peer, ConstBytes packet, std::uint32_t cookie) {
   Peer& source = *peers_[peer];
-  if (!take_buffer(source)) return false;
+  // RXR-3 and RXR-14.
+  std::uint32_t& posted = source.is_local ? memory_buffers_ : device_buffers_;
+  if (posted == 0) {
+    ++context_.counters.no_buffer_refusals;
+    context_.shared.events.record(kNoBuffer, {peer});
+    return false;
+  }
+  // One that is refused takes no buffer, or such packets could crowd out the one that all wait for.
+  if (!dispatch(source, packet, cookie)) return false;
+  --posted;
+  if (source.is_local) ++context_.counters.shared_memory_packets;
+  return true;
+}
+
+bool Dispatcher::dispatch(Peer& source, ConstBytes packet, std::uint32_t cookie) {
   std::optional<Parsed> parsed = check(source, packet);
   if (!parsed) return true;
   if (parsed->header.type == Type::kEagerRtw) parsed->header.tx_id = cookie;
   if (is_request(parsed->header.type)) return on_request(source, *parsed, packet);
   if (!on_answer(source, *parsed)) ++context_.counters.stale_ids;
-  return true;
-}
-
-// RXR-3 and RXR-14.
-bool Dispatcher::take_buffer(const Peer& peer) {
-  std::uint32_t& posted = peer.is_local ? memory_buffers_ : device_buffers_;
-  if (posted == 0) {
-    ++context_.counters.no_buffer_refusals;
-    context_.shared.events.record(kNoBuffer, {peer.id});
-    return false;
-  }
-  --posted;
-  if (peer.is_local) ++context_.counters.shared_memory_packets;
   return true;
 }
 

@@ -37,7 +37,7 @@ class Dispatcher final : public srd::Client {
   void on_restart(PeerId peer) override;
   void on_unreachable(PeerId peer) override;
 
-  [[nodiscard]] bool take_buffer(const Peer& peer);
+  [[nodiscard]] bool dispatch(Peer& source, ConstBytes packet, std::uint32_t cookie);
   [[nodiscard]] std::optional<Parsed> check(Peer& peer, ConstBytes packet);
   void greet(Peer& peer);
   [[nodiscard]] bool on_request(Peer& peer, const Parsed& request, ConstBytes packet);

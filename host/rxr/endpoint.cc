@@ -42,7 +42,7 @@ void list_awaited(const Peer& peer, std::vector<std::string>& lines) {
   if (const srd::Packet* const packet = peer.channel->oldest_unresolved()) {
     add(fmt::format("an ACK of sequence {}", packet->header.sequence));
   }
-  if (peer.outbox.has_refusals()) add("an end to the RNRs");
+  if (peer.outbox.has_refusals() || peer.channel->is_refused()) add("an end to the RNRs");
   if (const Outbound* const send = peer.sends.front(); send != nullptr && !send->turn.linked()) {
     const Type type = *send->progress.type;
     if (is_long_read(type)) {
@@ -102,6 +102,7 @@ class RxrEndpoint final : public Endpoint,
     }
     if (known == nullptr || known->channel->is_dead()) known = &open(peer, std::move(decoded));
     known->is_open = true;
+    known->channel->set_closing(false);
     context_.completions.push_back({id, Status::kOk, peer});
   }
 
@@ -109,6 +110,7 @@ class RxrEndpoint final : public Endpoint,
     Peer* const closing = begin_operation(id, peer, now);
     if (closing == nullptr) return;
     closing->is_open = false;
+    closing->channel->set_closing(true);
     closing->disconnect_id = id;
     closing_.push_back(closing->closing);
     finish_disconnect(*closing);
@@ -136,11 +138,11 @@ class RxrEndpoint final : public Endpoint,
 
   [[nodiscard]] std::optional<Sighting> peek(PeerId peer, TagFilter filter, Scope /*scope*/,
                                              Instant /*now*/) override {
-    return dispatcher_.receiver().probe({peer, filter}, false);
+    return dispatcher_.receiver().probe({peer, filter}, find_open(peer), false);
   }
   [[nodiscard]] std::optional<Sighting> claim(PeerId peer, TagFilter filter, Scope /*scope*/,
                                               Instant /*now*/) override {
-    return dispatcher_.receiver().probe({peer, filter}, true);
+    return dispatcher_.receiver().probe({peer, filter}, find_open(peer), true);
   }
   void receive_claimed(const Receive& receive, std::uint64_t claim, Instant now) override {
     begin_post(now);

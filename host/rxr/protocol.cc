@@ -26,8 +26,9 @@ void declare_reliable_layer(Settings& keys, srd::Config& config) {
              "Resends or probes in a row that draw no answer, after which the peer is unreachable.")
       .range(1, 100'000);
   keys.count("rnr_retry", config.rnr_retry,
-             "How often the reliable layer itself repeats a refused packet before RxR sees RNR.")
-      .range(0, 6);
+             "How often the reliable layer itself repeats a refused packet before RxR sees RNR. "
+             "7 means for ever.")
+      .range(0, srd::kRetryForEver);
 }
 
 class RxrBuilder final : public StackBuilder {

@@ -71,10 +71,13 @@ void Receiver::fail_receives(Peer& peer) {
   for (PostedReceive& receive : peer.receives) end(receive, Status::kUnreachable);
 }
 
-std::optional<Sighting> Receiver::probe(const Selector& selector, bool claims) {
+std::optional<Sighting> Receiver::probe(const Selector& selector, const Peer* peer, bool claims) {
   context_.cpu.spend(Work::kMatch, 0);
   auto* const message = static_cast<Inbound*>(tagged_.find_message(selector));
-  if (message == nullptr) return std::nullopt;
+  if (message == nullptr) {
+    if (peer != nullptr || selector.source == kAnyPeer) return std::nullopt;
+    return Sighting{Status::kUnreachable, selector.source};
+  }
   Sighting sighting{Status::kOk, message->peer.id, message->envelope().tag, message->length_bytes,
                     message->remote_data};
   if (claims) {

@@ -28,7 +28,8 @@ class Receiver {
   /// `peer` is the open peer that it names, if any. Without a filter it is untagged.
   void receive(const Receive& receive, std::optional<TagFilter> filter, Peer* peer);
   void cancel(const Receive& receive, std::optional<TagFilter> filter);
-  [[nodiscard]] std::optional<Sighting> probe(const Selector& selector, bool claims);
+  [[nodiscard]] std::optional<Sighting> probe(const Selector& selector, const Peer* peer,
+                                              bool claims);
   /// Without a receive, the message is thrown away.
   void take_claimed(std::uint64_t claim, const Receive* receive);
 

@@ -142,7 +142,7 @@ void Sender::start(Outbound& send) {
 srd::Packet* Sender::next_request(Peer& peer) {
   // A peer that refuses packets is offered no new request, which bounds what it has to refuse.
   if (peer.outbox.has_refusals()) return peer.outbox.take_refused();
-  if (peer.with_requests.empty()) return nullptr;
+  if (peer.with_requests.empty() || peer.channel->is_refused()) return nullptr;
   Outbound& send = *peer.with_requests.front();
   if (!send.progress.type) start(send);
 

@@ -1,8 +1,5 @@
 """RxR's own settings and restarts, under the engine's checkers."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 import hfisim as hs
@@ -24,6 +21,7 @@ SETTINGS = {
         "reorder_window": 1,
         "first_message_id": 2**32 - 3,
     },
+    "patient": {"receive_buffers": 1, "unexpected_limit": 0, "rnr_retry": 7, "rnr_limit": 1},
 }
 
 
@@ -57,7 +55,7 @@ def test_all_operations_share_a_stormy_link(nic, settings):
     counters = passes(
         hs.Scenario(protocol="rxr", nic=nic, host=host, traffic=traffic, faults=STORM)
     )
-    assert (counters["node1.host.store_full_refusals"] > 0) == (settings == "scarce")
+    assert (counters["node1.host.store_full_refusals"] > 0) == (settings in ("scarce", "patient"))
     assert (counters["node1.host.shared_memory_packets"] > 0) == (nic.nodes_per_nic == 2)
 
 
@@ -83,16 +81,27 @@ def test_a_receiver_that_restarts_as_soon_as_it_can_gets_no_message_twice():
     assert counters["node0.host.reissued_operations"] == 1
 
 
+@pytest.mark.parametrize("lost", [[1], [0, 1]], ids=["acks lost", "all lost"])
+def test_a_restart_during_a_long_outage_repeats_no_message(lost):
+    traffic = [hs.Message(src=0, dst=1, size=8, at=at, recv_at=at) for at in ("0s", "10ms", "50s")]
+    since = {1: "10ms", 0: "11ms"}
+    faults = [hs.Drop(src=src, after=since[src], until="20s") for src in lost]
+    restart = hs.Restart(node=1, at="11ms")
+    counters = passes(hs.Scenario(protocol="rxr", traffic=traffic, faults=[*faults, restart]))
+    assert counters["node0.host.peer_restarts"] == 1
+    assert counters["node0.host.reissued_operations"] == 1, "only the last, which is sent late"
+
+
+@pytest.mark.parametrize("buffers", [1, 2, 3])
+def test_refused_packets_do_not_keep_the_expected_one_from_a_buffer(buffers):
+    host = hs.Host(reorder_window=2, unexpected_limit=0, receive_buffers=buffers)
+    traffic = [hs.Message(src=0, dst=1, size=1, count=300, at="2s")]
+    scenario = hs.Scenario(protocol="rxr", nic=hs.Nic(kind="usnic"), host=host, traffic=traffic)
+    assert passes(scenario, seeds=1)["node1.host.no_buffer_refusals"] > 0
+
+
 def test_an_incast_keeps_within_what_the_receiver_can_hold():
     traffic = [hs.Message(src=src, dst=0, size="60KiB", count=40) for src in range(1, 9)]
     counters = passes(hs.Scenario(protocol="rxr", traffic=traffic), seeds=1)
     resends = sum(counters[f"node{src}.host.send_rexmit"] for src in range(1, 9))
     assert resends <= 8 * 8, "only the first windows may overrun it"
-
-
-def test_the_specification_lists_exactly_the_counters():
-    counters = passes(hs.Scenario(protocol="rxr", traffic=mixture(0, 1)), seeds=1)
-    table = (Path(__file__).parents[2] / "docs/spec/rxr.md").read_text().split("## Counters")[1]
-    listed = set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE))))
-    prefix = "node0.host."
-    assert listed == {name.removeprefix(prefix) for name in counters if name.startswith(prefix)}

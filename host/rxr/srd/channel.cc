@@ -11,8 +11,8 @@ namespace {
 
 /// What a sender may have on the wire before its peer has named a window.
 constexpr std::uint32_t kFirstWindow = 8;
-/// A peer may rightly have closed once it had its verdicts, so these probes end quietly.
-constexpr std::uint32_t kLingerProbes = 8;
+/// How often an endpoint that is closing asks whether its verdicts have arrived.
+constexpr std::uint32_t kClosingProbes = 8;
 
 constexpr EventKind kGaveUp{"srd_gave_up", "gives up on node {0}"};
 constexpr EventKind kRestart{"srd_restart",
@@ -108,7 +108,7 @@ void Channel::on_sequenced(const Header& header, ConstBytes body) {
   port_.schedule_reports(*this);
   if (verdicts_.has(header.sequence)) {
     ++shared_.counters.duplicate_packets;
-    return;
+    return linger();
   }
   port_.count_arrival(last_epoch_);
   const bool delivered = deliver(header, body);
@@ -118,6 +118,10 @@ void Channel::on_sequenced(const Header& header, ConstBytes body) {
     return;
   }
   ++shared_.advances;
+  linger();
+}
+
+void Channel::linger() {
   token_at_delivery_ = last_token_;
   linger_tries_ = 0;
   linger_timer_.arm(shared_.next_try(0));
@@ -221,9 +225,11 @@ void Channel::on_watch_timeout() {
 }
 
 // If this endpoint closed while its last ACK was lost, the peer would fail a send that has arrived,
-// or repeat it to our successor.
+// or repeat it to our successor. The peer may rightly have closed once it had its verdicts, so the
+// probes end quietly, and well before the retry limit.
 void Channel::on_linger_timeout() {
-  if (linger_tries_++ == kLingerProbes) return;
+  const std::uint32_t patience = is_closing_ ? 0 : shared_.config.retry_limit / 2;
+  if (linger_tries_++ >= std::max(kClosingProbes, patience)) return;
   probe();
   linger_timer_.arm(shared_.next_try(linger_tries_));
 }

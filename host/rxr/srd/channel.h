@@ -30,10 +30,14 @@ class Channel {
   void wake();
   /// Ends the channel for good. It falls silent, so the peer gives up in its turn.
   void give_up();
+  /// While it is closing, it waits less long for a silent peer before it counts as drained.
+  void set_closing(bool is_closing) { is_closing_ = is_closing; }
   [[nodiscard]] bool is_dead() const { return dead_; }
 
   /// Every packet has its verdict, and the peer knows ours.
   [[nodiscard]] bool drained() const;
+  /// With kRetryForEver: the peer keeps refusing some packet.
+  [[nodiscard]] bool is_refused() const { return sending_.is_refused(); }
   [[nodiscard]] const Packet* oldest_unresolved() const { return sending_.oldest(); }
 
  private:
@@ -62,6 +66,7 @@ class Channel {
   void probe();
   void on_send_timeout(std::uint32_t in_a_row);
   void on_watch_timeout();
+  void linger();
   void on_linger_timeout();
   void reset();
 
@@ -77,6 +82,7 @@ class Channel {
   const std::size_t mtu_bytes_;
   Connids connids_;
   bool dead_ = false;
+  bool is_closing_ = false;
 
   SendFlow sending_;
   ReadServer reads_;

@@ -97,15 +97,36 @@ void SendFlow::resolve(Packet& packet, bool delivered) {
   packet.unresolved.unlink();
   if (delivered) {
     ++shared_.advances;
+    if (packet.is_stuck) {
+      --stuck_packets_;
+      rests_ = 0;
+    }
     client_.on_delivered(peer_, packet);
     shared_.packets.release(packet);
-  } else if (packet.rnr_retries++ < shared_.config.rnr_retry) {
+  } else if (packet.rnr_retries < shared_.config.rnr_retry) {
+    ++packet.rnr_retries;
     ++shared_.counters.rnr_retries;
     retries_.push_back(packet.queue);
+  } else if (shared_.config.rnr_retry == kRetryForEver) {
+    rest(packet);
   } else {
     packet.rnr_retries = 0;
     client_.on_refused(peer_, packet);
   }
+}
+
+void SendFlow::rest(Packet& packet) {
+  if (!std::exchange(packet.is_stuck, true)) ++stuck_packets_;
+  resting_.push_back(packet.queue);
+  if (!rest_timer_.armed()) rest_timer_.arm(shared_.next_try(rests_++));
+}
+
+void SendFlow::end_rest() {
+  for (Packet& packet : resting_) {
+    ++shared_.counters.rnr_retries;
+    retries_.push_back(packet.queue);
+  }
+  on_timeout_(0);
 }
 
 void SendFlow::mark_lost(Packet& packet) {
@@ -137,6 +158,10 @@ void SendFlow::time_out() {
 void SendFlow::reset() {
   shared_.release_all(unresolved_);
   shared_.release_all(retries_);
+  shared_.release_all(resting_);
+  stuck_packets_ = 0;
+  rests_ = 0;
+  rest_timer_.cancel();
   next_sequence_ = 0;
   on_wire_ = timeouts_ = 0;
   window_ = first_window_;

@@ -10,7 +10,7 @@ namespace hfisim::rxr::srd {
 
 class SendFlow {
  public:
-  /// `on_timeout` is told how many there have been in a row.
+  /// `on_timeout` is told how many there have been in a row: 0 at the end of a rest after RNR.
   SendFlow(Shared& shared, Client& client, PeerId peer, std::uint32_t first_window,
            std::function<void(std::uint32_t)> on_timeout);
 
@@ -29,11 +29,16 @@ class SendFlow {
   /// Drops every packet, and starts again from sequence number 0.
   void reset();
 
-  [[nodiscard]] bool idle() const { return unresolved_.empty() && retries_.empty(); }
+  [[nodiscard]] bool idle() const {
+    return unresolved_.empty() && retries_.empty() && resting_.empty();
+  }
+  [[nodiscard]] bool is_refused() const { return stuck_packets_ > 0; }
   [[nodiscard]] const Packet* oldest() const { return unresolved_.front(); }
 
  private:
   void resolve(Packet& packet, bool delivered);
+  void rest(Packet& packet);
+  void end_rest();
   void mark_lost(Packet& packet);
   void time_out();
 
@@ -53,6 +58,13 @@ class SendFlow {
   bool owes_resend_ = false;  ///< a timeout sends one packet, however full the window is
   std::uint32_t timeouts_ = 0;
   Timer timer_;
+
+  // With kRetryForEver, a packet that has had its immediate retries is stuck until it is delivered,
+  // and rests between tries.
+  std::size_t stuck_packets_ = 0;
+  LinkedList<Packet> resting_;
+  std::uint32_t rests_ = 0;
+  Timer rest_timer_{shared_.timers, [this] { end_rest(); }};
 };
 
 }  // namespace hfisim::rxr::srd

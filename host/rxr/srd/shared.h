@@ -16,6 +16,9 @@
 
 namespace hfisim::rxr::srd {
 
+/// As `rnr_retry`, the layer never reports RNR (RXR-3).
+inline constexpr std::uint32_t kRetryForEver = 7;
+
 struct Config {
   std::uint32_t window_packets = 64;
   Duration retransmit_timeout = std::chrono::milliseconds{5};
@@ -57,6 +60,7 @@ struct Packet : Pooled {
   Link<Packet> unresolved{this};
   std::uint64_t stamp = 0;  ///< 0 until it is sent under its sequence number
   std::uint32_t rnr_retries = 0;
+  bool is_stuck = false;
 
   // The layer above's.
   std::uint32_t owner = 0;

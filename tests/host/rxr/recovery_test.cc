@@ -48,6 +48,19 @@ TEST(Reliable, AnEndpointIsNotDrainedUntilItsPeerHasItsLastAck) {
   EXPECT_THAT(rig.leftovers(), IsEmpty());
 }
 
+TEST(Reliable, ADisconnectDoesNotWaitLongForAPeerThatHasGone) {
+  Rig rig;
+  rig.shake_hands();
+  rig.send(0, 1, {1});
+  rig.receive(1, 0, 1);
+  rig.run_for(1ms);
+  rig.network = [](Sent& /*packet*/) { return kLost; };
+  const Operation& disconnect = rig.add();
+  rig.node(1).disconnect(disconnect.id, 0, rig.now());
+  rig.run_for(2s);
+  EXPECT_EQ(disconnect.status(), Status::kOk);
+}
+
 TEST(Reliable, NoPeriodicLossStopsIt) {
   for (const std::size_t period : {2, 3, 4, 5}) {
     Rig rig;
@@ -216,12 +229,15 @@ TEST(DeadPeer, AClaimOutlivesItsSenderAndAWholeMessageIsKept) {
   rig.network = [](Sent& /*packet*/) { return kLost; };
   rig.receive(1, 0, 1, {.tag = 3});
   rig.run();
+  EXPECT_EQ(rig.node(1).probing()->peek(0, {2}, {}, rig.now()).value().status, Status::kOk);
   const Operation& claimed = rig.add();
   rig.node(1).probing()->receive_claimed({claimed.id}, sighting.claim, rig.now());
   const Operation& whole = rig.receive(1, 0, 1, {.tag = 2});
   rig.run();
   EXPECT_EQ(claimed.status(), Status::kUnreachable);
   EXPECT_THAT(whole.bytes, ElementsAre(7));
+  EXPECT_EQ(rig.node(1).probing()->peek(0, {2}, {}, rig.now()).value().status,
+            Status::kUnreachable);
   EXPECT_THAT(rig.leftovers(), IsEmpty());
 }
 
