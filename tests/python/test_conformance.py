@@ -6,6 +6,7 @@ every buffer, descriptor and credit comes back.
 
 import dataclasses
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -198,6 +199,17 @@ def test_a_seed_replays_with_or_without_tracing(protocol, nic, tmp_path):
     digest = hs.run(noisy).digest
     assert hs.run(noisy, seed=2).digest != digest
     assert hs.run(noisy, trace=tmp_path).digest == digest
+
+
+@pytest.mark.parametrize("protocol", ["rudp", "rxd", "rxr"])
+def test_the_specification_lists_exactly_the_counters(protocol):
+    counters = hs.run(hs.Scenario(protocol=protocol, traffic=[message(1)])).counters
+    table = (ROOT / f"docs/spec/{protocol}.md").read_text().split("## Counters")[1]
+    listed = set(
+        re.findall(r"`([a-z_]+)`", "".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE)))
+    )
+    prefix = "node0.host."
+    assert listed == {name.removeprefix(prefix) for name in counters if name.startswith(prefix)}
 
 
 @pytest.mark.parametrize(
