@@ -59,7 +59,7 @@ class TestPort final : public HfiPort, private Chip {
   [[nodiscard]] const HfiMappings& mappings() const override { return context_.mappings(); }
   std::uint64_t read_register(std::uint32_t offset) override;
   void write_register(std::uint32_t offset, std::uint64_t value) override;
-  void write_pio(std::uint32_t block, std::uint64_t pbc, const Header& header,
+  void write_pio(std::uint32_t block, std::uint64_t control, const Header& header,
                  ConstBytes payload) override;
   void reset_send_context() override {}
   TidUpdate update_tids(Bytes pages, std::span<std::uint32_t> tidinfo) override {

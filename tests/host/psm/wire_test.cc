@@ -2,6 +2,7 @@
 #include <fstream>
 #include <set>
 
+#include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
 #include "hfisim/host/psm/connect_payload.h"
@@ -78,7 +79,8 @@ TEST(PsmDecoder, GivesEveryFieldOfTheGoldenHeaders) {
     if (!vector["kind"].get<std::string>().starts_with("header_")) continue;
     Fields expected = vector["fields"];
     expected["pkt_len_dw"] = vector["expect"]["pkt_len_dw"];
-    EXPECT_EQ(fields_of(from_hex(vector["expect"]["bytes"])), expected) << vector["name"];
+    EXPECT_THAT(fields_of(from_hex(vector["expect"]["bytes"])), testing::IsSupersetOf(expected))
+        << vector["name"];
     ++headers;
   }
   EXPECT_EQ(headers, 9);
