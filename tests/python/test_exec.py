@@ -227,6 +227,12 @@ def test_wrong_options_are_refused(cli, arguments, words):
     assert words in done.stderr
 
 
+def test_the_result_never_replaces_the_faults_file(cli, tmp_path):
+    (tmp_path / "faults").write_text("seed = 3")
+    assert cli("exec", "--faults", "faults", "--result", "./faults", "--", "true").returncode == 2
+    assert (tmp_path / "faults").read_text() == "seed = 3"
+
+
 def test_the_result_has_the_keys_of_any_other_run(execute, cli):
     done = execute(*CALLS, "late_node", options=["--seed", "9"])
     assert done.run.keys() == json.loads(cli("run", "tid/clean", "--json").stdout)["runs"][0].keys()

@@ -61,7 +61,7 @@ def _option(metavar: str, meaning: str) -> Any:
 
 def execute(
     command: Annotated[
-        list[str], typer.Argument(metavar="-- COMMAND...", help="A program and its arguments.")
+        list[str], typer.Argument(metavar="COMMAND", help="After --: a program and its arguments.")
     ],
     faults: Annotated[
         Path | None, _option("FILE", "Fault rules, expectations and NIC settings, in TOML.")
@@ -92,6 +92,8 @@ def execute(
     if result_file:
         if result_file.suffix.lower() == ".toml":
             raise InputError(f"--result {result_file}: name a JSON file, not a TOML one")
+        if faults and result_file.exists() and faults.exists() and result_file.samefile(faults):
+            raise InputError(f"--result {result_file}: that would overwrite the faults file")
         write_file(result_file, b"")  # so that an earlier result never passes for this one
 
     try:
