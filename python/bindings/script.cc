@@ -101,29 +101,38 @@ class NativeBench {
   }
 
   void close() { run_.reset(); }
+  /// Kept here, since Ctrl-C can come between any two steps of Python's bookkeeping.
+  [[nodiscard]] bool is_busy() const { return is_busy_; }
   [[nodiscard]] SteppedRun& run() { return *run_; }
   [[nodiscard]] const Scenario& scenario() const { return request_.scenario; }
 
  private:
-  class CpuMeter {
+  class Call {
    public:
-    explicit CpuMeter(double& seconds) : seconds_(seconds) { seconds_ -= thread_cpu_seconds(); }
-    ~CpuMeter() { seconds_ += thread_cpu_seconds(); }
+    explicit Call(NativeBench& bench) : bench_(bench) {
+      bench_.is_busy_ = true;
+      bench_.cpu_seconds_ -= thread_cpu_seconds();
+    }
+    ~Call() {
+      bench_.cpu_seconds_ += thread_cpu_seconds();
+      bench_.is_busy_ = false;
+    }
 
    private:
-    double& seconds_;
+    NativeBench& bench_;
   };
 
   template <class Body>
   std::invoke_result_t<Body> without_gil(const Body& body) {
+    const Call call(*this);
     const py::gil_scoped_release other_threads_go_on;
-    const CpuMeter meter(cpu_seconds_);
     return body();
   }
 
   RunRequest request_;
   std::optional<SteppedRun> run_;
   double cpu_seconds_ = 0;
+  bool is_busy_ = false;
 };
 
 const PacketDecoder& decoder_of(std::size_t protocol) {
@@ -176,6 +185,7 @@ void bind_script(py::module_& module) {
       .def("now", [](NativeBench& self) { return self.run().now().count(); })
       .def("counters", [](NativeBench& self) { return to_python(self.run().counters()); })
       .def("is_usable", [](NativeBench& self) { return self.run().is_usable(); })
+      .def("is_busy", &NativeBench::is_busy)
       .def("run_for", &NativeBench::run_for)
       .def("run_until_packet", &NativeBench::run_until_packet)
       .def("run_until_event", &NativeBench::run_until_event)

@@ -2,8 +2,7 @@
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Self, overload
 
 from hfisim import _native, _turns
@@ -21,13 +20,6 @@ from hfisim._turns import BenchError
 # Well inside the 2,562 hours that the engine's clock can count.
 _MOST_HOURS = 1000
 _PICOSECONDS_PER_HOUR = 3600 * 10**12
-
-
-def _span(engine: _native.Bench, key: str, time: str) -> int:
-    picoseconds = _native.picoseconds({key: time})
-    if engine.now() + picoseconds > _MOST_HOURS * _PICOSECONDS_PER_HOUR:
-        raise InputError(f'{key} = "{time}": a Bench runs for at most {_MOST_HOURS} hours in all')
-    return picoseconds
 
 
 class Bench:
@@ -57,23 +49,25 @@ class Bench:
         self._added: dict[int, Table] = {}
         self._thread = threading.current_thread()
         self._is_entered = False
-        self._is_busy = False
-        self._why_closed: str | None = None
+        self._why_closed: str | None = "it has not been opened"
         self._result: Result | None = None
         self._script = Script(on_packet, select)
         options = chosen.native_options() | self._script.native_options()
         _turns.close_abandoned()
+        # Named first, so that Ctrl-C cannot leave an open bench that nothing closes.
+        _turns.call_before_each_run(self._close_if_abandoned)
         self._engine = _native.Bench(self._table, options)
-        _turns.call_before_next_run(self._close_if_abandoned)
+        self._why_closed = None
 
     def __enter__(self) -> Self:
-        with self._use():
-            self._is_entered = True
+        self._use()
+        self._is_entered = True
         return self
 
     def __exit__(self, raised: type[BaseException] | None, *details: object) -> None:
+        self._is_entered = False
         try:
-            if raised is None and self._why_closed is None:
+            if raised is None and self._is_open():
                 self._left_without_verdict()
         finally:
             self.close()
@@ -81,25 +75,21 @@ class Bench:
     @property
     def time_ns(self) -> int:
         """The present time, counted from when all nodes were connected."""
-        with self._use() as engine:
-            return round(engine.now(), -3) // 1000
+        return round(self._use().now(), -3) // 1000
 
     @property
     def counters(self) -> dict[str, int]:
         """The counters as they now stand, by a name such as "node0.host.nak_recv"."""
-        with self._use() as engine:
-            return engine.counters()
+        return self._use().counters()
 
     @property
     def nodes(self) -> tuple[Node, ...]:
         """Each node's view of its NIC."""
-        with self._use() as engine:
-            return tuple(Node(self._use, number) for number in range(engine.nodes()))
+        return tuple(Node(self._use, number) for number in range(self._use().nodes()))
 
     def run_for(self, time: str) -> None:
         """Let a time such as "5us" pass."""
-        with self._use() as engine:
-            engine.run_for(_span(engine, "time", time))
+        self._use().run_for(self._span("time", time))
 
     @overload
     def run_until(self, *, event: str, nth: int = 1, within: str | None = None) -> None: ...  # type: ignore[overload-overlap]
@@ -133,35 +123,30 @@ class Bench:
             raise InputError(f'run_until({predicate!r}): write opcode="..." or event="..."')
         limit = None
         if within is not None:
-            with self._use() as engine:
-                limit = engine.now() + _span(engine, "within", within)
+            limit = self._use().now() + self._span("within", within)
         if event is None:
             while nth:
-                with self._use() as engine:
-                    packet = Packet(*engine.run_until_packet(plain(selectors), limit))
+                packet = Packet(*self._use().run_until_packet(plain(selectors), limit))
                 if predicate is None or predicate(packet):
                     nth -= 1
             return packet
         if predicate is not None or selectors:
             raise InputError("run_until: wait for an event or for a packet, not both")
-        with self._use() as engine:
-            for _ in range(nth):
-                engine.run_until_event(plain(event), limit)
+        for _ in range(nth):
+            self._use().run_until_event(plain(event), limit)
         return None
 
     def post(self, traffic: Traffic) -> None:
         """Add a traffic entry, whose times count from now."""
         if not isinstance(traffic, Traffic):
             raise InputError(f"post({traffic!r}): expected traffic, such as hs.Message(...)")
-        with self._use() as engine:
-            engine.post(plain(traffic))
+        self._use().post(plain(traffic))
 
     def add(self, fault: Fault) -> int:
         """Add a rule, whose times and counts start now, and return its place among the faults."""
         if not isinstance(fault, Fault):
             raise InputError(f"add({fault!r}): expected a fault, such as hs.Drop(...)")
-        with self._use() as engine:
-            place = engine.add(plain(fault))
+        place = self._use().add(plain(fault))
         self._added[place] = plain(fault)
         return place
 
@@ -176,19 +161,18 @@ class Bench:
             raise InputError(f"payload: expected bytes, not {type(payload).__name__}")
         packet: Table = {"opcode": opcode, "dst": dst} | ({} if src is None else {"src": src})
         packet |= {name: int(v) if isinstance(v, bool) else v for name, v in fields.items()}
-        with self._use() as engine:
-            self._added[engine.inject(packet, bytes(payload))] = {"do": "inject"}
+        self._added[self._use().inject(packet, bytes(payload))] = {"do": "inject"}
 
     def finish(self) -> Result:
         """Run to the end, judge the run as `run` does, and close the bench."""
         if self._result is None:
-            with self._use() as engine:
-                try:
-                    found = engine.finish()
-                except BaseException as error:
-                    self._shut(f"finish() was ended by {type(error).__name__}")
-                    raise
-                self._shut("it has finished")
+            engine = self._use()
+            try:
+                found = engine.finish()
+            except BaseException as error:
+                self._shut(f"finish() was ended by {type(error).__name__}")
+                raise
+            self._shut("it has finished")
             found["recorded"] |= self._added
             self._result = to_result(self._name, self._table, self._backend, found)
             if self._result.passed:
@@ -198,8 +182,14 @@ class Bench:
     def close(self) -> None:
         """Abandon the run without a verdict, unless it has finished."""
         if self._why_closed is None:
-            with self._use():
-                self._shut("close() was called, or its with block has ended")
+            self._check_turn()
+            self._shut("close() was called, or its with block has ended")
+
+    def _span(self, key: str, time: str) -> int:
+        picoseconds = _native.picoseconds({key: time})
+        if self._use().now() + picoseconds > _MOST_HOURS * _PICOSECONDS_PER_HOUR:
+            raise InputError(f'{key} = "{time}": a Bench runs for at most {_MOST_HOURS} hours')
+        return picoseconds
 
     def _left_without_verdict(self) -> None:
         warnings.warn(
@@ -209,34 +199,39 @@ class Bench:
             stacklevel=3,
         )
 
-    @contextmanager
-    def _use(self) -> Iterator[_native.Bench]:
-        if self._why_closed is not None:
+    def _use(self) -> _native.Bench:
+        if self._why_closed is None:
+            self._check_turn()
+        if not self._is_open():
             raise BenchError(f"the Bench is closed: {self._why_closed}")
+        return self._engine
+
+    def _check_turn(self) -> None:
         if threading.current_thread() is not self._thread:
             raise BenchError("a Bench belongs to the thread that opened it")
-        if self._is_busy:
+        if self._engine.is_busy():
             raise BenchError("the Bench is running, so on_packet cannot use it; try run_until")
-        try:
-            self._is_busy = True
-            yield self._engine
-        finally:
-            self._is_busy = False
-            if self._why_closed is None and not self._engine.is_usable():
-                self._shut("its on_packet has raised an exception")
+
+    def _is_open(self) -> bool:
+        """Ask only between calls of the engine. It closes a bench that can go no further."""
+        if self._why_closed is None and not self._engine.is_usable():
+            self._shut("its on_packet has raised an exception")
+        return self._why_closed is None
 
     def _shut(self, why: str) -> None:
         self._why_closed = why
         self._engine.close()
 
     def _close_if_abandoned(self) -> None:
-        is_left = self._thread is threading.current_thread() and not self._is_entered
-        if self._why_closed is not None or self._is_busy:
+        is_ours = self._thread is threading.current_thread()
+        if self._why_closed is not None and is_ours:
+            _turns.forget(self._close_if_abandoned)
+        if self._why_closed is not None or self._engine.is_busy():
             return
-        if is_left:
-            self._give_way()
-        elif not self._thread.is_alive():
+        if not self._thread.is_alive():
             self._shut("its thread has ended")
+        elif is_ours and self._is_open() and not self._is_entered:
+            self._give_way()
 
     def _give_way(self) -> None:
         self._shut("a later simulation has taken its place")

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import SupportsIndex
 
@@ -11,7 +10,7 @@ from hfisim._errors import InputError
 from hfisim._packet import Header
 from hfisim._words import Rhf, Tidflow
 
-_UseEngine = Callable[[], AbstractContextManager[_native.Bench]]
+_UseEngine = Callable[[], _native.Bench]
 
 _REGISTER_BYTES = 8
 _TIDFLOWS = range(32)
@@ -53,15 +52,13 @@ class Registers:
         self._node = node
 
     def __getitem__(self, register: str | int) -> int:
-        with self._use_engine() as engine:
-            return engine.read_register(self._node, _offset(register))
+        return self._use_engine().read_register(self._node, _offset(register))
 
     def __setitem__(self, register: str | int, value: SupportsIndex) -> None:
         word = operator.index(value)
         if word >> 64:
             raise InputError(f"{word:#x}: a register holds 0 to {2**64 - 1:#x}")
-        with self._use_engine() as engine:
-            engine.write_register(self._node, _offset(register), word)
+        self._use_engine().write_register(self._node, _offset(register), word)
 
     def __iter__(self) -> Iterator[str]:
         return iter(_native.REGISTERS)
@@ -113,8 +110,7 @@ class Node:
     @property
     def header_queue(self) -> list[QueueEntry]:
         """The entries now in memory, oldest first, whether or not the host has taken them."""
-        with self._use_engine() as engine:
-            return [
-                QueueEntry(slot, Rhf(**_native.decode_rhf(rhf)), Header(_PSM, header))
-                for slot, rhf, header in engine.header_queue(self._number)
-            ]
+        return [
+            QueueEntry(slot, Rhf(**_native.decode_rhf(rhf)), Header(_PSM, header))
+            for slot, rhf, header in self._use_engine().header_queue(self._number)
+        ]

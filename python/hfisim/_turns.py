@@ -16,16 +16,23 @@ class UnsuitableBackendError(BackendUnavailableError):
     """The backend can have no Bench, or none of this scenario, on any machine."""
 
 
-_on_next_run: "weakref.WeakMethod[Callable[[], None]] | None" = None
+_before_each_run: "set[weakref.WeakMethod[Callable[[], None]]]" = set()
 
 
-def call_before_next_run(method: Callable[[], None]) -> None:
-    """Name the open Bench's method that closes it if it has been abandoned."""
-    global _on_next_run
-    _on_next_run = weakref.WeakMethod(method)
+def call_before_each_run(method: Callable[[], None]) -> None:
+    """Name a Bench's method that closes it if it has been abandoned."""
+    _before_each_run.add(weakref.WeakMethod(method))
+
+
+def forget(method: Callable[[], None]) -> None:
+    """Its Bench is closed."""
+    _before_each_run.discard(weakref.WeakMethod(method))
 
 
 def close_abandoned() -> None:
     """Call this before a simulation starts."""
-    if _on_next_run is not None and (method := _on_next_run()) is not None:
-        method()
+    for reference in list(_before_each_run):
+        if (method := reference()) is None:
+            _before_each_run.discard(reference)
+        else:
+            method()

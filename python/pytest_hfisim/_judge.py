@@ -59,7 +59,7 @@ class JudgedBench(Bench):
 
     def finish_if_open(self) -> None:
         """Leave the result with the judge."""
-        if self._why_closed is None:
+        if self._is_open():
             self.finish()
 
     _left_without_verdict = _give_way = finish_if_open

@@ -4,6 +4,7 @@ import dataclasses
 import os
 import re
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -353,6 +354,40 @@ def test_time_ends_before_the_clock_wraps():
         with pytest.raises(hs.InputError, match="at most 1000 hours"):
             bench.run_for("1h")
         assert bench.finish().passed
+
+
+def test_ctrl_c_at_any_call_leaves_the_next_run_clean():
+    """Python looks for signals as a function starts, and as a built-in one returns."""
+
+    def script():
+        with hs.Bench(hs.Scenario(traffic=[message(8)])) as bench:
+            bench.run_for("1us")
+            bench.close()
+
+    def interrupt(frame, event, _):
+        nonlocal countdown
+        is_ours = frame.f_code.co_filename.endswith(("_bench.py", "_turns.py", "contextlib.py"))
+        # No Python class can guard the first instruction of its __exit__.
+        is_exit = (event, frame.f_code) == ("call", hs.Bench.__exit__.__code__)
+        if event in ("call", "c_return") and is_ours and not is_exit:
+            countdown -= 1
+            if countdown == 0:
+                raise KeyboardInterrupt
+
+    script()
+    kept = []  # as a prompt keeps the last traceback, and with it the bench
+    for place in range(1, 1000):
+        countdown = place
+        try:
+            sys.setprofile(interrupt)
+            script()
+            break
+        except KeyboardInterrupt as error:
+            kept.append(error)
+        finally:
+            sys.setprofile(None)
+        assert hs.run(hs.Scenario(traffic=[message(8)])).passed
+    assert 20 < len(kept) < 999
 
 
 def test_ctrl_c_stops_a_wait_and_the_bench_goes_on():
