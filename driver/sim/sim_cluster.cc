@@ -99,7 +99,7 @@ class SimCluster::Impl final : private WireTap {
   [[nodiscard]] Instant now() const { return time.from_systemc(simulated_now()); }
   [[nodiscard]] Server& server_of(std::uint32_t node) { return servers.at(node / nodes_per_nic); }
 
-  Simulation simulation;
+  Simulation simulation{Simulation::Pace::kAhead};
   std::uint32_t nodes_per_nic;
   SimConfig sim;
   SimHooks hooks;

@@ -1,5 +1,5 @@
-// The two kinds of SystemC process that the model uses. Both need the default time resolution of
-// one picosecond.
+// The two kinds of process that the model uses. Both wait on the Agenda, and need SystemC's default
+// time resolution of one picosecond.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ namespace hfisim {
 
 /// An SC_THREAD. Its waits return at once when the Simulation has ended, and also in a destructor
 /// that an exception runs, since all threads share the C++ runtime's record of exceptions.
-class Thread {
+class Thread final : private Agenda::Client {
  public:
   Thread(const char* name, std::function<void()> body);
   ~Thread();
@@ -39,7 +39,10 @@ class Thread {
 
  private:
   void park();
+  void on_due() override;
 
+  Agenda& agenda_ = Agenda::current();
+  Agenda::Notice notice_{this};
   std::function<void()> body_;
   std::unique_ptr<sc_core::sc_event> resume_;
   bool parked_ = false;
@@ -49,32 +52,39 @@ class Thread {
 enum class Blocking { kNever, kAllowed };
 
 /// Calls its action at a chosen time: from an SC_METHOD, or from a Thread if it may block.
-class Timer {
+class Timer final : private Agenda::Client {
  public:
   Timer(const char* name, std::function<void()> action, Blocking blocking = Blocking::kNever);
   ~Timer();
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
 
   /// Replaces the time. One that is not in the future rings after the caller has returned.
-  void set(Deadline when);
+  void set(Deadline when) {
+    due_ = when.value_or(kNever);
+    if (when) post_notice();
+  }
   /// Leaves an earlier time as it is.
   void ring_by(CoreClocks when) {
-    if (!due_ || Instant{when} < *due_) set(Instant{when});
+    if (Instant{when} < due_) set(Instant{when});
   }
 
  private:
-  /// SystemC keeps a cancelled notification in its queue until its time comes, so a timeout that is
-  /// moved for every packet would fill it. A notification is therefore left to fire in vain, and an
-  /// earlier one takes another event.
-  static constexpr std::size_t kEvents = 3;
-  struct Events;
+  static constexpr Instant kNever = Instant::max();
+  /// The agenda keeps a replaced time in its heap until that comes, so a timeout that is moved for
+  /// every packet would fill it. A notice is therefore left to come in vain, and an earlier time
+  /// takes another.
+  static constexpr std::size_t kNotices = 3;
 
-  void on_event();
+  void post_notice();
+  void on_due() override;
 
+  Agenda& agenda_ = Agenda::current();
   std::function<void()> action_;
-  Deadline due_;
-  std::unique_ptr<Events> events_;
-  std::array<Instant, kEvents> notified_for_{};  ///< each earlier than the one before
-  std::size_t notified_ = 0;
+  Instant due_ = kNever;
+  std::size_t posted_ = 0;
+  std::array<Instant, kNotices> posted_for_{};  ///< each earlier than the one before
+  std::array<Agenda::Notice, kNotices> notices_{{{this}, {this}, {this}}};
   std::unique_ptr<Thread> thread_;
   bool rung_ = false;
 };

@@ -48,13 +48,10 @@ class OwnContext {
 struct Simulation::Kernel {
   OwnContext context;
   sc_event ending;
+  Agenda agenda;
 };
 
-Instant simulated_now() {
-  return Instant{Duration{sc_get_curr_simcontext()->time_stamp().value()}};
-}
-
-Simulation::Simulation() {
+Simulation::Simulation(Pace pace) : pace_(pace) {
   if (Simulation* none = nullptr; !current.compare_exchange_strong(none, this)) {
     throw std::logic_error(
         "SystemC's kernel is global, so a process runs one simulation at a time");
@@ -73,10 +70,12 @@ bool Simulation::run_before(Deadline limit) {
   if (ended_) return false;
   uncaught_outside_ = std::uncaught_exceptions();
   running_ = true;
+  if (pace_ == Pace::kAhead) kernel_->agenda.run_ahead_until(limit.value_or(Instant::max()));
   if (!limit) {
     sc_start();
   } else if (*limit > simulated_now()) {
-    sc_start(sc_time::from_value((*limit - simulated_now()).count()), SC_EXIT_ON_STARVATION);
+    const sc_time end = sc_time::from_value(limit->time_since_epoch().count());
+    sc_start(end - sc_time_stamp(), SC_EXIT_ON_STARVATION);
   }
   running_ = false;
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -84,7 +83,9 @@ bool Simulation::run_before(Deadline limit) {
 }
 
 void Simulation::pause() const {
-  if (running_) sc_pause();
+  if (!running_) return;
+  kernel_->agenda.keep_step();
+  sc_pause();
 }
 
 void Simulation::end() noexcept {

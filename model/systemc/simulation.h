@@ -6,26 +6,19 @@
 #include <functional>
 #include <memory>
 
-#include "hfisim/base/time.h"
-
-namespace sc_core {
-class sc_event;  // NOLINT(readability-identifier-naming): SystemC names it
-}
+#include "hfisim/model/systemc/agenda.h"
 
 namespace hfisim {
-
-/// SystemC's time.
-[[nodiscard]] Instant simulated_now();
-/// The first edge of the core clock that is not in the past.
-[[nodiscard]] inline CoreClocks clock_now() {
-  return std::chrono::ceil<CoreClocks>(simulated_now().time_since_epoch());
-}
 
 /// Make it before its modules, call end() while they still exist, and destroy it after them.
 class Simulation {
  public:
+  /// Only where every process is a Timer or a Thread that waits for nothing else may they run
+  /// ahead of SystemC's time.
+  enum class Pace { kInStep, kAhead };
+
   /// Throws std::logic_error if the process already has one.
-  Simulation();
+  explicit Simulation(Pace pace = Pace::kInStep);
   ~Simulation();
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
@@ -52,6 +45,7 @@ class Simulation {
   struct Kernel;
 
   std::unique_ptr<Kernel> kernel_;
+  Pace pace_;
   bool running_ = false;
   bool ended_ = false;
   int uncaught_outside_ = 0;
