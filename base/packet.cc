@@ -21,7 +21,7 @@ PacketPtr PacketPool::make(std::size_t size) {
 
 PacketPtr PacketPool::make(ConstBytes bytes) {
   PacketPtr packet = make(bytes.size());
-  std::ranges::copy(bytes, packet->bytes().begin());
+  std::copy_n(bytes.data(), bytes.size(), packet->bytes().data());
   return packet;
 }
 

@@ -56,7 +56,7 @@ int SdmaSubmitter::submit(const SdmaSend& request, std::uint32_t slot) {
   sdma::CompletionIndex::set(first.data(), slot);
   store<std::uint64_t>(&first[sdma::kPbcOffset],
                        user_pbc(port_.info(), request.header, request.rate_clocks));
-  std::ranges::copy(request.header.bytes, &first[sdma::kHeaderOffset]);
+  std::copy_n(request.header.bytes.data(), kHeaderBytes, &first[sdma::kHeaderOffset]);
   return port_.submit_sdma(std::span{vectors}.first(count));
 }
 

@@ -57,20 +57,16 @@ std::size_t BusMap::find(BusAddress address) const {
   return std::ranges::upper_bound(regions_, address, {}, &Region::address) - regions_.begin() - 1;
 }
 
-const BusMap::Region& BusMap::resolve(BusAddress address, std::uint64_t length_bytes,
-                                      bool is_write) const {
-  const Region& region = regions_[find(address)];
-  const std::uint64_t offset = address - region.address;
-  const char* fault = nullptr;
-  if (offset >= region.length_bytes) {
-    fault = "is not mapped, or no longer is";
-  } else if (length_bytes > region.length_bytes - offset) {
-    fault = "is too near the end of its mapping";
-  } else if (is_write && !region.is_writable) {
-    fault = "is mapped only for reading";
-  } else {
-    return region;
-  }
+const BusMap::Region& BusMap::search(BusAddress address, std::uint64_t length_bytes,
+                                     bool is_write) const {
+  const std::size_t index = find(address);
+  hints_[address / kHintBytes % hints_.size()] = static_cast<std::uint32_t>(index);
+  const Region& region = regions_[index];
+  if (region.allows(address, length_bytes, is_write)) return region;
+
+  const char* fault = "is mapped only for reading";
+  if (!region.allows(address, length_bytes, false)) fault = "is too near the end of its mapping";
+  if (!region.allows(address, 0, false)) fault = "is not mapped, or no longer is";
   throw CheckFailure("dma",
                      fmt::format("the NIC {} {} bytes at bus address {:#x}, which {}",
                                  is_write ? "writes" : "reads", length_bytes, address, fault));

@@ -1,6 +1,7 @@
 #include "hfisim/driver/kernel/sdma_queue.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "hfisim/base/layout/send_extensions.h"
 #include "hfisim/base/layout/send_registers.h"
@@ -78,7 +79,7 @@ void SdmaQueue::add_packet(SdmaJob& job) {
   const SdmaPacket packet = job.request.next_packet();
   const std::uint64_t slot = kHeadersOffset + packets_++ % kDescriptors * kHeaderSlotBytes;
   store<std::uint64_t>(&memory_.bytes()[slot], packet.pbc);
-  std::ranges::copy(packet.header.bytes, &memory_.bytes()[slot + pbc::kBytes]);
+  std::memcpy(&memory_.bytes()[slot + pbc::kBytes], packet.header.bytes.data(), kHeaderBytes);
   add_descriptor(address_ + slot, kHeaderSlotBytes, job.context);
 
   for (std::uint64_t left = packet.data_bytes; left != 0;) {

@@ -1,6 +1,7 @@
 #include "hfisim/driver/sim/sim_hfi_port.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "hfisim/base/errors.h"
@@ -84,8 +85,9 @@ void SimHfiPort::write_pio(std::uint32_t block, std::uint64_t control, const Hea
   PacketPtr blocks = packets_.make(total_bytes);
   const Bytes bytes = blocks->bytes();
   store<std::uint64_t>(bytes.data(), control);
-  std::ranges::copy(header.bytes, bytes.begin() + pbc::kBytes);
-  std::fill(std::ranges::copy(payload, bytes.begin() + pio::kBlockBytes).out, bytes.end(), 0);
+  std::memcpy(&bytes[pbc::kBytes], header.bytes.data(), kHeaderBytes);
+  std::fill(std::copy(payload.begin(), payload.end(), bytes.begin() + pio::kBlockBytes),
+            bytes.end(), 0);
 
   // The bus has been carrying the blocks while the CPU wrote them.
   BusLane& lane = nic_.bus().lane();

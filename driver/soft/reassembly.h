@@ -20,7 +20,8 @@ class Reassembly {
       abandon();
       return nullptr;
     }
-    std::ranges::copy(record.bytes, packet_->bytes().subspan(record.offset_bytes).begin());
+    std::copy_n(record.bytes.data(), record.bytes.size(),
+                packet_->bytes().subspan(record.offset_bytes).data());
     filled_bytes_ = record.offset_bytes + record.bytes.size();
     return filled_bytes_ == packet_->size() ? std::move(packet_) : nullptr;
   }

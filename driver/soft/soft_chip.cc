@@ -76,7 +76,8 @@ void SoftChip::read(BusAddress address, Bytes into) {
 }
 
 void SoftChip::write_to_host(BusAddress address, ConstBytes bytes) {
-  std::ranges::copy(bytes, bus_.resolve(address, bytes.size(), true).host_at(address));
+  std::copy_n(bytes.data(), bytes.size(),
+              bus_.resolve(address, bytes.size(), true).host_at(address));
 }
 
 // The hosts share this thread, so no barrier is needed.

@@ -212,7 +212,7 @@ bool SoftLink::send_datagram(Peer& peer, bool has_records, std::size_t window) {
   write_header_and_table(contents_, head_);
   std::uint8_t* head_end = head_.data() + table_end(records.size());
   for (const Record& record : records.first(copied)) {
-    head_end = std::ranges::copy(record.bytes, head_end).out;
+    head_end = std::copy(record.bytes.begin(), record.bytes.end(), head_end);
   }
   std::array<ConstBytes, kMaxBorrowedPieces> pieces;
   std::ranges::transform(records.subspan(copied), pieces.begin(), &Record::bytes);

@@ -1,6 +1,6 @@
 #include "hfisim/model/systemc/hfi_ingress.h"
 
-#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include <fmt/core.h>
@@ -88,7 +88,7 @@ CoreClocks HfiIngress::write_to_host(PacketPtr packet, const Delivery& delivery)
   if (entry && entry->header) {
     // The packet's own header has served its purpose, and its place can carry the new one.
     const Bytes header = packet->bytes().first(kHeaderBytes);
-    std::ranges::copy(entry->header->bytes, header.begin());
+    std::memcpy(header.data(), entry->header->bytes.data(), kHeaderBytes);
     to_host_.add({Transfer::kBytes, entry->rhf_address - kHeaderBytes, 0, header});
   }
   if (entry) to_host_.add({Transfer::kAnnouncement, entry->rhf_address, entry->rhf});

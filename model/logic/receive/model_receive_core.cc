@@ -13,15 +13,14 @@ void ModelReceiveCore::submit(const RegisterAccess& access, CoreClocks now) {
 }
 
 std::optional<CoreClocks> ModelReceiveCore::advance(CoreClocks now, RetireSink& sink) {
+  constexpr CoreClocks kNever = CoreClocks::max();
   while (true) {
-    const std::optional<CoreClocks> packet = packet_due();
-    if (!accesses_.empty() && (!packet || accesses_.front().due < *packet)) {
-      if (accesses_.front().due > now) return accesses_.front().due;
-      retire_access(sink);
-    } else {
-      if (!packet || *packet > now) return packet;
-      offer_packet(*packet, sink);
-    }
+    const CoreClocks packet = packet_due().value_or(kNever);
+    const CoreClocks access = accesses_.empty() ? kNever : accesses_.front().due;
+    const CoreClocks next = std::min(packet, access);
+    if (next == kNever) return std::nullopt;
+    if (next > now) return next;
+    next == packet ? offer_packet(packet, sink) : retire_access(sink);
   }
 }
 

@@ -85,7 +85,7 @@ void PioContext::accept_blocks(ConstBytes blocks) {
   }
   const Bytes room = open_.packet->bytes().subspan(open_bytes_);
   const ConstBytes unpadded = blocks.first(std::min(blocks.size(), room.size()));
-  std::ranges::copy(unpadded, room.begin());
+  std::copy_n(unpadded.data(), unpadded.size(), room.data());
   open_bytes_ += static_cast<std::uint32_t>(unpadded.size());
 
   partial_words_ = 0;
