@@ -12,10 +12,11 @@ namespace hfisim {
 /// One message's bytes. They are spoilt when it goes, so a stack that has not copied them is seen.
 class ActiveBoard::Contents {
  public:
-  Contents(const Stream& stream, std::uint64_t index, bool is_reply, std::uint64_t seed)
+  Contents(ActiveBoard& board, const Stream& stream, std::uint64_t index, bool is_reply)
       : handler_(stream.handler),
-        arguments_(stream.entry.arguments),
-        data_(stream.entry.size_bytes) {
+        arguments_(stream.entry.arguments, &board.scratch_),
+        data_(stream.entry.size_bytes, &board.scratch_) {
+    const std::uint64_t seed = board.seed_;
     const std::uint64_t serial = stream.first_serial + index;
     RandomStream random(seed, is_reply ? "reply" : "request", serial);
     for (std::uint64_t& argument : arguments_) argument = random.next();
@@ -32,8 +33,8 @@ class ActiveBoard::Contents {
 
  private:
   std::uint8_t handler_;
-  std::vector<std::uint64_t> arguments_;
-  std::vector<std::uint8_t> data_;
+  std::pmr::vector<std::uint64_t> arguments_;
+  std::pmr::vector<std::uint8_t> data_;
 };
 
 void ActiveBoard::expect(StreamId stream_id) {
@@ -50,7 +51,7 @@ void ActiveBoard::post(MessageId message, ActiveMessages& endpoint, Instant now)
                     stream.entry_index, most));
   }
   endpoint.request(open_.open(message, true).id, stream.dst,
-                   Contents(stream, message.index, false, seed_).message(), stream.entry.reply,
+                   Contents(*this, stream, message.index, false).message(), stream.entry.reply,
                    now);
 }
 
@@ -81,7 +82,7 @@ Finished ActiveBoard::handle(NodeId node, PeerId peer, const ActiveMessage& mess
         "completion", stream, index,
         fmt::format("the handler of its {} {} reply", kind, replier != nullptr ? "may" : "cannot"));
   }
-  const Contents contents(stream, index, is_reply, seed_);
+  const Contents contents(*this, stream, index, is_reply);
   const ActiveMessage due = contents.message();
   const bool same_arguments = std::ranges::equal(message.arguments, due.arguments);
   if (!same_arguments || !std::ranges::equal(message.data, due.data)) {
@@ -92,7 +93,7 @@ Finished ActiveBoard::handle(NodeId node, PeerId peer, const ActiveMessage& mess
             same_arguments ? "data" : "arguments", message.arguments.size(), message.data.size()));
   }
   bytes_verified_ += due.data.size();
-  if (replier != nullptr) replier->reply(Contents(stream, index, true, seed_).message());
+  if (replier != nullptr) replier->reply(Contents(*this, stream, index, true).message());
   return {{handler.stream, index}, Finished::Kind::kNotice};
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory_resource>
 #include <tuple>
 #include <vector>
 
@@ -38,6 +39,7 @@ class ActiveBoard {
   const std::vector<Stream>& streams_;
   std::uint64_t seed_;
   OpenOperations& open_;
+  std::pmr::unsynchronized_pool_resource scratch_{{.largest_required_pool_block = 64 * kKiB}};
   std::map<std::tuple<NodeId, NodeId, std::uint8_t>, Handler> handlers_;
   std::uint64_t bytes_verified_ = 0;
 };

@@ -12,6 +12,15 @@ namespace hfisim {
 namespace {
 
 constexpr std::size_t kGuardBytes = 64;
+/// This much of a buffer and as much of the pattern fit a first-level cache.
+constexpr std::size_t kCachedBytes = 8 * kKiB;
+
+std::string describe_wrong_byte(std::size_t at, std::size_t length_bytes, std::uint8_t found,
+                                std::uint8_t sent) {
+  if (found == kPoison) return fmt::format("byte {} of {} was never written", at, length_bytes);
+  return fmt::format("byte {} of {} is {:#04x}, but {:#04x} was sent", at, length_bytes, found,
+                     sent);
+}
 
 const std::uint8_t* find_non_poison(const std::uint8_t* begin, const std::uint8_t* end) {
   // A range is all one value if it equals itself shifted by a byte, and memcmp is the fast way.
@@ -71,13 +80,24 @@ std::optional<std::string> GuardedBuffer::find_wrong_data(Pattern pattern,
   for (std::size_t done = 0; const ConstBytes segment : const_segments_) {
     const ConstBytes used = segment.first(std::min(length_bytes - done, segment.size()));
     if (const auto at = pattern.find_difference(used)) {
-      if (used[*at] == kPoison) {
-        return fmt::format("byte {} of {} was never written", done + *at, length_bytes);
-      }
-      return fmt::format("byte {} of {} is {:#04x}, but {:#04x} was sent", done + *at, length_bytes,
-                         used[*at], pattern.next_byte());
+      return describe_wrong_byte(done + *at, length_bytes, used[*at], pattern.next_byte());
     }
     done += used.size();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> GuardedBuffer::consume(Pattern pattern, std::size_t length_bytes) {
+  for (std::size_t done = 0; Bytes rest : segments_) {
+    while (!rest.empty() && done < length_bytes) {
+      const Bytes piece = rest.first(std::min({rest.size(), length_bytes - done, kCachedBytes}));
+      if (const auto at = pattern.find_difference(piece)) {
+        return describe_wrong_byte(done + *at, length_bytes, piece[*at], pattern.next_byte());
+      }
+      std::memset(piece.data(), kPoison, piece.size());
+      done += piece.size();
+      rest = rest.subspan(piece.size());
+    }
   }
   return std::nullopt;
 }

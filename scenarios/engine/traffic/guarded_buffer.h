@@ -32,6 +32,8 @@ class GuardedBuffer {
   /// Describes the first of the leading bytes that differs from the pattern.
   [[nodiscard]] std::optional<std::string> find_wrong_data(Pattern pattern,
                                                            std::size_t length_bytes) const;
+  /// The same, and poisons the bytes that are right while they are still in the cache.
+  [[nodiscard]] std::optional<std::string> consume(Pattern pattern, std::size_t length_bytes);
   /// Describes the first byte that is not poison, among the guards and all but the leading bytes.
   [[nodiscard]] std::optional<std::string> find_stray_write(std::size_t length_bytes) const;
   /// A hash of the segments and their guards.

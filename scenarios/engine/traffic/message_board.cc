@@ -64,7 +64,9 @@ std::uint64_t MessageBoard::serial_of(MessageId message) const {
 
 OpenOperation& MessageBoard::begin(StreamId stream_id, bool is_send,
                                    std::optional<std::uint64_t> cancelled) {
-  sides_.resize(streams_.size());
+  for (; sides_.size() < streams_.size(); sides_.emplace_back()) {
+    has_blocking_sends_ |= streams_[sides_.size()].entry.blocking;
+  }
   const Stream& stream = streams_[stream_id];
   Side& side = is_send ? sides_[stream_id].sender : sides_[stream_id].receiver;
   OpenOperation& posted = open_.open({stream_id, cancelled ? *cancelled : side.begun++}, is_send);
@@ -87,7 +89,9 @@ OpenOperation& MessageBoard::begin(StreamId stream_id, bool is_send,
 Send MessageBoard::begin_send(StreamId stream_id, std::optional<std::uint64_t> cancelled) {
   const Stream& stream = streams_[stream_id];
   OpenOperation& posted = begin(stream_id, true, cancelled);
-  posted.buffer->write({seed_, serial_of(posted.message)});
+  // Other bytes than its repost's, so that a send that is cancelled and yet delivered is seen.
+  const std::uint64_t serial = serial_of(posted.message);
+  posted.buffer->write({seed_, must_be_cancelled(stream, posted) ? ~serial : serial});
   if (!stream.is_exclusive) {
     posted.shared_position = shared_sends_.size();
     shared_sends_.push_back(posted.message);
@@ -98,7 +102,7 @@ Send MessageBoard::begin_send(StreamId stream_id, std::optional<std::uint64_t> c
             .scope = stream.entry.scope,
             .blocking = stream.entry.blocking,
             .will_cancel = stream.entry.cancel_at && !cancelled};
-  if (stream.entry.remote_data) send.remote_data = remote_data_of(serial_of(posted.message));
+  if (stream.entry.remote_data) send.remote_data = remote_data_of(serial);
   return send;
 }
 
@@ -134,7 +138,7 @@ void MessageBoard::finish_send(OpenOperation& send, const Completion& completion
   // The bytes change at once, so a stack that completes a send while it may still read them sends
   // wrong data. The next message does that if it is about to take the buffer.
   Side& side = sides_[send.message.stream].sender;
-  if (stream.role != Role::kOneWay || stream.entry.blocking || stream.entry.buffered ||
+  if (stream.role != Role::kOneWay || has_blocking_sends_ || stream.entry.buffered ||
       side.begun + side.idle.size() >= stream.entry.count) {
     send.buffer->poison(stream.entry.size_bytes);
   }
@@ -204,14 +208,13 @@ void MessageBoard::judge_receive(MessageId receive, MessageId due, const Complet
                                : completion.remote_data.has_value()) {
     object("data", sender, due.index, "the receive reports other remote data than was sent");
   }
-  if (const auto wrong = buffer->find_wrong_data({seed_, serial_of(due)}, length)) {
+  if (const auto wrong = buffer->consume({seed_, serial_of(due)}, length)) {
     object("data", sender, due.index, fmt::format("the received data is corrupt: {}", *wrong));
   }
   if (const auto stray = buffer->find_stray_write(length)) {
     object("guard", stream, receive.index, fmt::format("{}, outside the message", *stray));
   }
   bytes_verified_ += length;
-  buffer->poison(length);
   sides_[receive.stream].receiver.idle.push_back(std::move(buffer));
 }
 

@@ -63,6 +63,7 @@ class MessageBoard {
   OpenOperations& open_;
   std::function<bool(NodeId)> runs_here_;
   std::vector<Sides> sides_;
+  bool has_blocking_sends_ = false;  ///< which may hold up the next message of any stream
   std::vector<MessageId> shared_sends_;
   std::vector<std::size_t> cancelled_sends_;  ///< positions in shared_sends_
   std::vector<SharedReceive> shared_receives_;

@@ -145,6 +145,28 @@ TEST_F(ScoreboardTest, SendBufferReadAfterItsCompletion) {
   EXPECT_THAT(finish(deliver(0, send, board->messages().begin_receive(0))), StartsWith("data:"));
 }
 
+TEST_F(ScoreboardTest, SendBufferReadLateWhileABlockingSendHoldsUpTheNext) {
+  plan({{.src = 0, .dst = 1, .size_bytes = 100, .count = 2},
+        {.src = 0, .dst = 1, .size_bytes = 100, .blocking = true}});
+  const Send send = board->messages().begin_send(0);
+  ASSERT_EQ(finish({.id = send.id, .length_bytes = 100}, 0), "none");
+  EXPECT_THAT(finish(deliver(0, send, board->messages().begin_receive(0))), StartsWith("data:"));
+}
+
+TEST_F(ScoreboardTest, CancelledSendDeliveredInPlaceOfItsRepost) {
+  plan({{.src = 0,
+         .dst = 1,
+         .size_bytes = 100,
+         .status = Status::kCancelled,
+         .cancel_at = Duration{1}}});
+  const Send send = board->messages().begin_send(0);
+  const Completion received = deliver(0, send, board->messages().begin_receive(0));
+  ASSERT_EQ(finish({.id = send.id, .status = Status::kCancelled}, 0), "none");
+  std::ignore = board->messages().begin_send(0, 0);
+  ASSERT_EQ(finish(received), "none");
+  EXPECT_THAT(objection([&] { board->judge_drained(); }), StartsWith("data:"));
+}
+
 TEST_F(ScoreboardTest, OneByteMessagesSwapped) {
   plan({{.src = 0, .dst = 1, .size_bytes = 1, .count = 2}});
   std::ignore = board->messages().begin_send(0);
