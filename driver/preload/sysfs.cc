@@ -16,7 +16,8 @@ namespace hfisim::preload {
 namespace {
 
 constexpr const char* kDevice = "/dev/hfi1_0";
-constexpr std::string_view kUnit = "/sys/class/infiniband/hfi1_0";
+constexpr const char* kUnitPath = "/sys/class/infiniband/hfi1_0";
+constexpr std::string_view kUnit = kUnitPath;
 
 // Programs look at the port before they open it, and only need it to be up.
 constinit std::atomic<std::uint32_t> shown_lid = 1;
@@ -46,7 +47,7 @@ constexpr std::array<File, 14> kFiles{{
 }};
 
 /// What libfabric and Open MPI search for.
-constexpr std::array kSought{kDevice, kUnit.data(), "/sys/class/infiniband/hfi1_0/ports/1/state"};
+constexpr std::array kSought{kDevice, kUnitPath, "/sys/class/infiniband/hfi1_0/ports/1/state"};
 
 const File* file_at(const char* path) {
   for (const File& file : kFiles) {

@@ -18,7 +18,7 @@ std::string to_text(py::handle text) {
   return text.attr("encode")("utf-8", "backslashreplace").cast<std::string>();
 }
 
-Table to_table(const py::dict& dict, const std::string& prefix, int depth) {
+Table to_nested_table(const py::dict& dict, const std::string& prefix, int depth) {
   Table table;
   for (const auto& [key, value] : dict) {
     const std::string name = to_text(py::str(key));
@@ -41,7 +41,7 @@ Value to_value(py::handle object, const std::string& path, int depth) {
   if (py::isinstance<py::float_>(object)) return {object.cast<double>()};
   if (py::isinstance<py::str>(object)) return {to_text(object)};
   if (py::isinstance<py::dict>(object)) {
-    return {to_table(py::reinterpret_borrow<py::dict>(object), path + ".", depth)};
+    return {to_nested_table(py::reinterpret_borrow<py::dict>(object), path + ".", depth)};
   }
   if (py::isinstance<py::list>(object)) {
     List list;
@@ -75,7 +75,7 @@ py::object to_python(const Value& value) { return std::visit(ToPython{}, value.d
 
 }  // namespace
 
-Table to_table(const py::dict& table) { return to_table(table, "", 0); }
+Table to_table(const py::dict& table) { return to_nested_table(table, "", 0); }
 
 py::dict to_python(const Table& table) { return ToPython{}(table); }
 

@@ -88,8 +88,7 @@ py::object or_none(const std::optional<std::uint64_t>& number) {
   return number ? py::object(py::int_(*number)) : py::none();
 }
 
-/// Returns how many nodes the scenario has.
-std::uint32_t check(const py::dict& table, const py::dict& given) {
+std::uint32_t check_and_count_nodes(const py::dict& table, const py::dict& given) {
   const Scenario scenario = read_scenario(to_table(table));
   check_options(scenario, to_options(given));
   return scenario.nodes;
@@ -145,7 +144,7 @@ void bind_run(py::module_& module) {
   module.def("backend_name", [](const std::string& typed) { return backend_name(typed); });
   module.def("describe_backend",
              [](const py::dict& given) { return describe_backend(to_options(given)); });
-  module.def("check_options", &check);
+  module.def("check_options", &check_and_count_nodes);
   module.def("run", &run);
 }
 
