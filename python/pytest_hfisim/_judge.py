@@ -13,6 +13,10 @@ class FailedResult(Result):
             vars(self)["_was_noticed"] = True
         return super().__getattribute__(name)
 
+    def __repr__(self) -> str:
+        """Printing a result is not checking it."""
+        return repr(vars(self)["_unwatched"])
+
 
 class Judge:
     """The runs and benches of one test."""
@@ -26,7 +30,7 @@ class Judge:
         if result.passed:
             return result
         failed = FailedResult.__new__(FailedResult)
-        vars(failed).update(vars(result))
+        vars(failed).update(vars(result), _unwatched=result)
         self._failed.append(failed)
         return failed
 

@@ -71,6 +71,14 @@ def test_bundled_scenarios_with_their_faults_applied_by_exec(execute, name):
     assert runs(done)["hosts.toml"]["verdict"] == "pass"
 
 
+def test_no_connection_packet_releases_a_hold_that_does_not_name_it(execute):
+    faults = 'fault = [{do = "hold", opcode = "CONNECT_REQUEST", nth = 1, release = {}}]'
+    done = execute(*RUN, "eager/pingpong", faults=faults)
+    done.check_passed()
+    (release,) = (line for line in done.stderr.splitlines() if " follow " in line)
+    assert "CONNECT" not in release.partition(" follow ")[2]
+
+
 def test_tail_mode_and_a_stalled_host(execute):
     hs.Scenario(
         traffic=[hs.Message(src=0, dst=1, size=size, count=20) for size in (100, "200KiB")],

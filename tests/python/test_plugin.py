@@ -82,7 +82,7 @@ def test_a_failure_that_a_test_overlooks_fails_it(run_tests):
             assert hfisim.run(BAD).packets
 
         def test_overlooks_a_finish(hfisim):
-            hfisim.bench(BAD).finish()
+            print(hfisim.bench(BAD).finish())
 
         def test_overlooks_an_open_bench(hfisim):
             hfisim.bench(BAD).run_for("1s")
