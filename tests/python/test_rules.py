@@ -49,6 +49,7 @@ def test_last_in_window_selects_one_packet_of_each_window(sdma, offset):
     assert fired(scenario(*marks, **keys)) == [5, len(packets) - 5]
 
 
+@pytest.mark.filterwarnings("ignore:on_packet was never called")
 def test_an_ack_request_is_not_the_end_of_a_window():
     by_pio = scenario(nic=hs.Nic(sdma=False))
     requests, _ = watch(by_pio, opcode="EXPTID", ack_req=True)
