@@ -10,12 +10,12 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 BUILD = Path("build/release")
-UNITS = BUILD / "tidy"
 MOST_SOURCES = 16
 # The formatter starts whatever a namespace holds in the first column.
 DECLARED_NAME = re.compile(
@@ -44,6 +44,9 @@ def compiler_flags() -> dict[Path, list[str]]:
 def gather(sources: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
     units: list[Unit] = []
     for source in sources:
+        if source not in flags:  # it is compiled outside CMake, and clang-tidy guesses its flags
+            units.append(Unit([], [source]))
+            continue
         names = set(DECLARED_NAME.findall(source.read_text()))
         for unit in units:
             is_alike = unit.flags == flags[source] and unit.sources[0].parent == source.parent
@@ -56,39 +59,32 @@ def gather(sources: list[Path], flags: dict[Path, list[str]]) -> list[Unit]:
     return units
 
 
-def jobs(sources: list[Path]) -> list[list[str | Path]]:
-    """The arguments of each run, the longest first."""
-    flags = compiler_flags()
-    # clang-tidy guesses the flags of a source that is compiled outside CMake.
-    alone = [source for source in sources if source not in flags]
-    units = gather([source for source in sources if source in flags], flags)
-    UNITS.mkdir(exist_ok=True)
-    runs: list[list[str | Path]] = []
-    for number, unit in enumerate(sorted(units, key=lambda unit: -len(unit.sources))):
-        if len(unit.sources) == 1:
-            alone += unit.sources
-            continue
-        joined = UNITS / f"{number}.cc"
-        joined.write_text("".join(f'#include "{source}"  // NOLINT\n' for source in unit.sources))
-        # One source's names may hide another's, which the compiler never sees.
-        runs.append([joined, "--", *unit.flags, "-Wno-shadow"])
-        # This check looks only at the file that it is given.
-        runs += [
-            ["-p", BUILD, "--checks=-*,misc-unused-using-decls", source]
-            for source in unit.sources
-            if USING_DECLARATION.search(source.read_text())
-        ]
-    return runs + [["-p", BUILD, source] for source in alone]
-
-
-def is_clean(arguments: list[str | Path]) -> bool:
+def tidy(*arguments: str | Path) -> str:
+    """What clang-tidy objects to, or nothing."""
     done = subprocess.run(["clang-tidy-19", "--quiet", *arguments], capture_output=True, text=True)
-    if done.returncode != 0:
-        print(done.stdout + done.stderr, flush=True)
-    return done.returncode == 0
+    return done.stdout + done.stderr if done.returncode != 0 else ""
+
+
+def check(unit: Unit) -> str:
+    """Objections come from the sources one by one, since together they may fail to compile."""
+    if len(unit.sources) > 1:
+        with tempfile.NamedTemporaryFile("w", dir=BUILD, suffix=".cc") as joined:
+            joined.writelines(f'#include "{source}"  // NOLINT\n' for source in unit.sources)
+            joined.flush()
+            is_clean = not tidy(joined.name, "--", *unit.flags, "-Wno-shadow")
+        if is_clean:
+            # This check looks only at the file that it is given.
+            return "".join(
+                tidy("-p", BUILD, "--checks=-*,misc-unused-using-decls", source)
+                for source in unit.sources
+                if USING_DECLARATION.search(source.read_text())
+            )
+        print(f"checking {unit.sources[0].parent.name}/ source by source", flush=True)
+    return "".join(tidy("-p", BUILD, source) for source in unit.sources)
 
 
 if __name__ == "__main__":
+    units = gather([Path(name).resolve() for name in sys.argv[1:]], compiler_flags())
+    units.sort(key=lambda unit: -len(unit.sources))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(is_clean, jobs([Path(name).resolve() for name in sys.argv[1:]])))
-    sys.exit(0 if all(verdicts) else 1)
+        sys.exit("".join(pool.map(check, units)) or None)
