@@ -50,6 +50,7 @@ void ActiveBoard::post(MessageId message, ActiveMessages& endpoint, Instant now)
         fmt::format("traffic[{}].size: an active message has at most {} bytes on this link",
                     stream.entry_index, most));
   }
+  if (runs_here_(stream.dst)) under_way_[{stream.src, stream.dst}].push_back(message.stream);
   endpoint.request(open_.open(message, true).id, stream.dst,
                    Contents(*this, stream, message.index, false).message(), stream.entry.reply,
                    now);
@@ -91,6 +92,14 @@ Finished ActiveBoard::handle(NodeId node, PeerId peer, const ActiveMessage& mess
         fmt::format(
             "its {} has other {} than was sent, or is out of order ({} arguments, {} bytes)", kind,
             same_arguments ? "data" : "arguments", message.arguments.size(), message.data.size()));
+  }
+  if (!is_reply && runs_here_(peer)) {
+    std::pmr::deque<StreamId>& sent = under_way_[{peer, node}];
+    if (sent.empty() || sent.front() != handler.stream) {
+      object("matching", stream, index,
+             "its handler ran out of the order in which requests were sent");
+    }
+    sent.pop_front();
   }
   bytes_verified_ += due.data.size();
   if (replier != nullptr) replier->reply(Contents(*this, stream, index, true).message());

@@ -1,8 +1,10 @@
 // The scoreboard's part for active messages. Each stream has a handler number of its own, which
-// must be called once for each of its messages, in order.
+// must be called once for each of its messages, and all of one sender's in the order sent.
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <map>
 #include <memory_resource>
 #include <tuple>
@@ -15,8 +17,9 @@ namespace hfisim {
 
 class ActiveBoard {
  public:
-  ActiveBoard(const std::vector<Stream>& streams, std::uint64_t seed, OpenOperations& open)
-      : streams_(streams), seed_(seed), open_(open) {}
+  ActiveBoard(const std::vector<Stream>& streams, std::uint64_t seed, OpenOperations& open,
+              std::function<bool(NodeId)> runs_here)
+      : streams_(streams), seed_(seed), open_(open), runs_here_(std::move(runs_here)) {}
 
   void expect(StreamId stream);
   /// Throws InputError for a message that is too long.
@@ -40,7 +43,10 @@ class ActiveBoard {
   std::uint64_t seed_;
   OpenOperations& open_;
   std::pmr::unsynchronized_pool_resource scratch_{{.largest_required_pool_block = 64 * kKiB}};
+  std::function<bool(NodeId)> runs_here_;
   std::map<std::tuple<NodeId, NodeId, std::uint8_t>, Handler> handlers_;
+  /// By route, if both its ends are here: the streams of the requests that are under way.
+  std::pmr::map<std::pair<NodeId, NodeId>, std::pmr::deque<StreamId>> under_way_{&scratch_};
   std::uint64_t bytes_verified_ = 0;
 };
 

@@ -8,9 +8,9 @@ Scoreboard::Scoreboard(const std::vector<Stream>& streams, std::uint64_t seed,
                        std::function<bool(NodeId)> runs_here)
     : streams_(streams),
       open_(streams),
-      messages_(streams, seed, open_, std::move(runs_here)),
+      messages_(streams, seed, open_, runs_here),
       one_sided_(streams, seed, open_),
-      active_(streams, seed, open_) {}
+      active_(streams, seed, open_, std::move(runs_here)) {}
 
 Finished Scoreboard::finish(NodeId node, const Completion& completion) {
   if (completion.id == kRemoteWrite) return one_sided_.finish_remote_write(node, completion);

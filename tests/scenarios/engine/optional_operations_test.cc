@@ -286,6 +286,13 @@ TEST_F(Operations, ActiveMessagesRunOnceAndInOrder) {
   EXPECT_THAT(handle(2), HasSubstr("too many"));
 }
 
+TEST_F(Operations, ActiveMessageOvertakesOneOfAnotherEntry) {
+  plan({{.op = Operation::kActive}, {.op = Operation::kActive}});
+  board->active().expect(1);
+  for (const StreamId stream : {0, 1}) board->active().post({stream, 0}, stack, {});
+  EXPECT_THAT(handle(1), StartsWith("matching"));
+}
+
 /// Holds the reference to the plain C++ of one type.
 template <class T, class Expected>
 void expect_reference(AtomicOp op, Datatype type, const Expected& expected) {
