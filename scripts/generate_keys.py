@@ -63,6 +63,11 @@ def in_words(key: Key, with_default: bool) -> str:
     )
 
 
+def docstring(words: str) -> str:
+    """For a class or one of its fields."""
+    return textwrap.fill(f'"""{words}"""', 96, subsequent_indent="    ")
+
+
 def python_field(key: Key, shows_default: bool) -> str:
     """One annotated field with its docstring."""
     kind = "int | str" if key["takes_any"] else TYPES.get(key["unit"], "str")
@@ -75,8 +80,7 @@ def python_field(key: Key, shows_default: bool) -> str:
     else:
         value = " | None = None"
     words = in_words(key, with_default=value.endswith("None"))
-    docstring = textwrap.fill(f'"""{words}"""', 96, subsequent_indent="    ")
-    return f"    {key['name']}: {kind}{value}\n    {docstring}\n"
+    return f"    {key['name']}: {kind}{value}\n    {docstring(words)}\n"
 
 
 def python_class(head: str, summary: str, keys: list[Key], constant: str = "") -> str:
@@ -84,7 +88,7 @@ def python_class(head: str, summary: str, keys: list[Key], constant: str = "") -
     fields = "".join(python_field(key, head.lower() not in SETTINGS) for key in keys)
     # With slots, setting a mistyped field is an error instead of a key that no run sees.
     decorator = "@dataclass(kw_only=True, slots=True)"
-    return f'{decorator}\nclass {head}:\n    """{summary}"""\n\n{constant}{fields}\n'
+    return f"{decorator}\nclass {head}:\n    {docstring(summary)}\n\n{constant}{fields}\n"
 
 
 def python_module(schema: list[Table]) -> Iterator[str]:

@@ -140,6 +140,9 @@ class Host:
     interleave_grants: bool | None = None
     """psm: Grants windows to the waiting receives in turn, rather than all to the oldest. Default:
     `false`."""
+    one_window_per_peer: bool | None = None
+    """psm: Grants each peer one window at a time, which keeps few pages registered. Default:
+    `false`."""
     coalesce_acks: bool | None = None
     """psm: Sends one ACK or NAK for a flow when a poll ends, rather than each at once. Default:
     `true`."""
@@ -182,6 +185,9 @@ class Host:
     no limit."""
     cca: bool | None = None
     """psm: Congestion control: answers FECN with BECN, and slows down on BECN. Default: `true`."""
+    cca_prescan: bool | None = None
+    """psm: Starts each poll by acting on the FECN and BECN of all the headers that wait. Not on a
+    shared context. Default: `false`."""
     ccti_increase: int | None = None
     """psm: What a BECN adds to the path's index into the table of delays (CCTI). Default: `5`."""
     ccti_timer: str | None = None
@@ -267,8 +273,8 @@ class Host:
     """rxr: Back-offs in a row that get no refused packet through, after which the peer is
     unreachable. Default: `4000`."""
     rnr_retry: int | None = None
-    """rxr: How often the reliable layer itself repeats a refused packet before RxR sees RNR.
-    Default: `3`."""
+    """rxr: How often the reliable layer itself repeats a refused packet before RxR sees RNR. 7
+    means for ever. Default: `3`."""
     short_limit: int | str | None = None
     """ch3: The longest blocking eager message that goes inside its header. Default: `16`."""
     ready_limit: int | str | None = None
@@ -702,7 +708,8 @@ class Revoke(Fault):
 
 @dataclass(kw_only=True, slots=True)
 class Restart(Fault):
-    """Has a node close its endpoint and open a new one at the same address, without telling its peers. It waits until none of the node's operations is open."""
+    """Has a node close its endpoint and open a new one at the same address, without telling its
+    peers. It waits until none of the node's operations is open."""
 
     do = "restart"
     node: int

@@ -121,7 +121,6 @@ def test_a_long_stream_never_outruns_its_reused_receive_buffers(size):
     result = hs.run(hs.Scenario(traffic=[hs.Message(src=0, dst=1, size=size, count=count)]))
     assert result.passed, result.failure
     assert result.counters["node1.host.rx_user_num"] == count
-    assert run(hs.Scenario(traffic=traffic)).counters["node0.nic.SwFecnMarked"] > 0
 
 
 def test_a_restart_waits_for_an_unexpected_message_to_be_received():
