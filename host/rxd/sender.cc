@@ -161,6 +161,7 @@ void Sender::handle_timeouts() {
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the transfers that it owns
+// NOLINTNEXTLINE(readability-make-member-function-const): it sends, through the shared queues
 void Sender::transmit() {
   for (std::uint32_t left = kBatchPackets; left > 0 && has_packets(); --left) {
     if (queues_.transmitter.is_busy() || !queues_.ready.front()->take_turn()) return;

@@ -6,7 +6,7 @@
 
 namespace hfisim::test {
 
-Payload pattern(std::size_t length, std::size_t seed) {
+Payload payload_of(std::size_t length, std::size_t seed) {
   Payload bytes(length);
   std::uint64_t state = seed;
   for (std::uint8_t& byte : bytes) {
@@ -68,10 +68,10 @@ TEST_P(DatagramConformance, CarriesEveryLengthFromEmptyToTheLongest) {
   ASSERT_EQ(b.max_datagram_bytes(kA), longest);
   for (const std::size_t length :
        std::vector<std::size_t>{0, 1, 2, 3, 4, 16, 17, 63, 64, 65, 255, longest - 1, longest}) {
-    send(a, kB, pattern(length, 1));
-    EXPECT_EQ(receive(b), (Received{kA, pattern(length, 1)})) << length;
-    send(b, kA, pattern(length, 2));
-    EXPECT_EQ(receive(a), (Received{kB, pattern(length, 2)})) << length;
+    send(a, kB, payload_of(length, 1));
+    EXPECT_EQ(receive(b), (Received{kA, payload_of(length, 1)})) << length;
+    send(b, kA, payload_of(length, 2));
+    EXPECT_EQ(receive(a), (Received{kB, payload_of(length, 2)})) << length;
   }
   settle();
   EXPECT_FALSE(a.poll());
@@ -82,7 +82,7 @@ TEST_P(DatagramConformance, JoinsTheHeadAndEveryBorrowedPiece) {
   DatagramDriver& a = rig().open();
   DatagramDriver& b = rig().open();
   introduce(a, b);
-  const Payload whole = pattern(200, 1);
+  const Payload whole = payload_of(200, 1);
   constexpr std::array<std::size_t, kMaxBorrowedPieces> kLengths{1, 0, 7, 64, 3, 0, 50, 75};
   std::vector<ConstBytes> pieces;
   ConstBytes rest = whole;
@@ -90,7 +90,7 @@ TEST_P(DatagramConformance, JoinsTheHeadAndEveryBorrowedPiece) {
     pieces.push_back(rest.first(length));
     rest = rest.subspan(length);
   }
-  for (Payload head : {Payload{}, pattern(11, 2)}) {
+  for (Payload head : {Payload{}, payload_of(11, 2)}) {
     finish(a, queue(a, kB, head, pieces));
     head.insert(head.end(), whole.begin(), whole.end());
     EXPECT_EQ(receive(b).bytes, head);
@@ -101,7 +101,7 @@ TEST_P(DatagramConformance, CopiesTheHeadAtOnceAndNeedsNoBorrowedByteOnceDone) {
   DatagramDriver& a = rig().open();
   DatagramDriver& b = rig().open();
   introduce(a, b);
-  Payload bytes = pattern(200, 1);
+  Payload bytes = payload_of(200, 1);
   const Bytes head = Bytes(bytes).first(50);
   std::array<ConstBytes, 1> pieces{ConstBytes(bytes).subspan(50)};
 
@@ -111,7 +111,7 @@ TEST_P(DatagramConformance, CopiesTheHeadAtOnceAndNeedsNoBorrowedByteOnceDone) {
   finish(a, ticket);
   std::ranges::fill(bytes, 0);
 
-  EXPECT_EQ(receive(b).bytes, pattern(200, 1));
+  EXPECT_EQ(receive(b).bytes, payload_of(200, 1));
 }
 
 TEST_P(DatagramConformance, CountsTicketsFromZeroThroughBatchesOfEverySize) {
@@ -123,11 +123,11 @@ TEST_P(DatagramConformance, CountsTicketsFromZeroThroughBatchesOfEverySize) {
   for (std::size_t round = 0; next < 600; ++round) {
     const SendTicket first = next;
     while (next <= first + round % b.receive_capacity()) {
-      ASSERT_EQ(queue(a, kB, pattern(32, next)), next);
+      ASSERT_EQ(queue(a, kB, payload_of(32, next)), next);
       ASSERT_LE(a.sends_done(), ++next);
     }
     finish(a, next - 1);
-    for (SendTicket i = first; i < next; ++i) ASSERT_EQ(receive(b).bytes, pattern(32, i)) << i;
+    for (SendTicket i = first; i < next; ++i) ASSERT_EQ(receive(b).bytes, payload_of(32, i)) << i;
   }
 }
 
@@ -139,7 +139,7 @@ TEST_P(DatagramConformance, HoldsItsCapacityOfUnpolledDatagramsAtAllTimes) {
   ASSERT_GE(capacity, 8U);
   for (const std::size_t length : {a.max_datagram_bytes(kB), std::size_t{8}}) {
     // The port is topped up after each poll, so buffers that are freed late would show.
-    Payload bytes = pattern(length, 1);
+    Payload bytes = payload_of(length, 1);
     const std::size_t total = 2 * capacity + 7;
     for (std::size_t sent = 0, taken = 0; taken < total; ++taken) {
       for (; sent < std::min(total, taken + capacity); ++sent) {
@@ -157,7 +157,7 @@ TEST_P(DatagramConformance, DamagesNothingInAFloodAndWorksAfterIt) {
   DatagramDriver& a = rig().open();
   DatagramDriver& b = rig().open();
   introduce(a, b);
-  const Payload bytes = pattern(a.max_datagram_bytes(kB), 1);
+  const Payload bytes = payload_of(a.max_datagram_bytes(kB), 1);
   const std::size_t flood = 3 * b.receive_capacity();
   for (std::size_t i = 1; i < flood; ++i) queue(a, kB, bytes);
   send(a, kB, bytes);
@@ -170,22 +170,22 @@ TEST_P(DatagramConformance, DamagesNothingInAFloodAndWorksAfterIt) {
   }
   EXPECT_GE(arrived, b.receive_capacity());
   EXPECT_LE(arrived, flood);
-  send(a, kB, pattern(9, 2));
-  EXPECT_EQ(receive(b).bytes, pattern(9, 2));
+  send(a, kB, payload_of(9, 2));
+  EXPECT_EQ(receive(b).bytes, payload_of(9, 2));
 }
 
 TEST_P(DatagramConformance, KeepsAPolledDatagramWhileOthersArrive) {
   DatagramDriver& a = rig().open();
   DatagramDriver& b = rig().open();
   introduce(a, b);
-  send(a, kB, pattern(100, 1));
+  send(a, kB, payload_of(100, 1));
   std::optional<Datagram> kept;
   wait_until("a datagram", [&] { return (kept = b.poll()).has_value(); });
 
-  for (std::size_t i = 0; i < 2 * b.receive_capacity(); ++i) send(a, kB, pattern(100, 2));
+  for (std::size_t i = 0; i < 2 * b.receive_capacity(); ++i) send(a, kB, payload_of(100, 2));
   settle();
 
-  EXPECT_EQ(Payload(kept->bytes.begin(), kept->bytes.end()), pattern(100, 1));
+  EXPECT_EQ(Payload(kept->bytes.begin(), kept->bytes.end()), payload_of(100, 1));
 }
 
 TEST_P(DatagramConformance, TellsPeersApartAndNamesNoStranger) {
@@ -194,17 +194,17 @@ TEST_P(DatagramConformance, TellsPeersApartAndNamesNoStranger) {
   DatagramDriver& c = rig().open();
   introduce(a, b);
   c.add_peer(kB, b.address());
-  send(c, kB, pattern(10, 1));
-  EXPECT_EQ(receive(b), (Received{std::nullopt, pattern(10, 1)}));
+  send(c, kB, payload_of(10, 1));
+  EXPECT_EQ(receive(b), (Received{std::nullopt, payload_of(10, 1)}));
 
   b.add_peer(7, c.address());
-  send(c, kB, pattern(10, 2));
-  EXPECT_EQ(receive(b), (Received{7, pattern(10, 2)}));
+  send(c, kB, payload_of(10, 2));
+  EXPECT_EQ(receive(b), (Received{7, payload_of(10, 2)}));
 
-  queue(b, 7, pattern(10, 3));
-  send(b, kA, pattern(10, 4));
-  EXPECT_EQ(receive(c), (Received{kB, pattern(10, 3)}));
-  EXPECT_EQ(receive(a), (Received{kB, pattern(10, 4)}));
+  queue(b, 7, payload_of(10, 3));
+  send(b, kA, payload_of(10, 4));
+  EXPECT_EQ(receive(c), (Received{kB, payload_of(10, 3)}));
+  EXPECT_EQ(receive(a), (Received{kB, payload_of(10, 4)}));
 }
 
 TEST_P(DatagramConformance, ANewAddressReplacesAPeersOldOne) {
@@ -212,23 +212,23 @@ TEST_P(DatagramConformance, ANewAddressReplacesAPeersOldOne) {
   DatagramDriver& b = rig().open();
   DatagramDriver& c = rig().open();
   introduce(a, b);
-  queue(a, kB, pattern(10, 1));
+  queue(a, kB, payload_of(10, 1));
   introduce(a, c);
 
-  send(a, kB, pattern(10, 2));
-  EXPECT_EQ(receive(b).bytes, pattern(10, 1));
-  EXPECT_EQ(receive(c).bytes, pattern(10, 2));
-  send(b, kA, pattern(10, 3));
+  send(a, kB, payload_of(10, 2));
+  EXPECT_EQ(receive(b).bytes, payload_of(10, 1));
+  EXPECT_EQ(receive(c).bytes, payload_of(10, 2));
+  send(b, kA, payload_of(10, 3));
   EXPECT_EQ(receive(a).source, std::nullopt);
-  send(c, kA, pattern(10, 4));
+  send(c, kA, payload_of(10, 4));
   EXPECT_EQ(receive(a).source, kB);
 }
 
 TEST_P(DatagramConformance, APortMayBeItsOwnPeer) {
   DatagramDriver& a = rig().open();
   a.add_peer(3, a.address());
-  send(a, 3, pattern(40, 1));
-  EXPECT_EQ(receive(a), (Received{3, pattern(40, 1)}));
+  send(a, 3, payload_of(40, 1));
+  EXPECT_EQ(receive(a), (Received{3, payload_of(40, 1)}));
 }
 
 TEST_P(DatagramConformance, RefusesWhatIsNoAddressAndKeepsTheOldOne) {
@@ -243,8 +243,8 @@ TEST_P(DatagramConformance, RefusesWhatIsNoAddressAndKeepsTheOldOne) {
   EXPECT_THROW(a.add_peer(kB, ConstBytes(good).first(good.size() - 1)), DriverError);
   EXPECT_THROW(a.add_peer(kB, longer), DriverError);
 
-  send(a, kB, pattern(10, 1));
-  EXPECT_EQ(receive(b).bytes, pattern(10, 1));
+  send(a, kB, payload_of(10, 1));
+  EXPECT_EQ(receive(b).bytes, payload_of(10, 1));
 }
 
 TEST_P(DatagramConformance, HasTheSameCountersBeforeAndAfterTraffic) {
@@ -252,7 +252,7 @@ TEST_P(DatagramConformance, HasTheSameCountersBeforeAndAfterTraffic) {
   DatagramDriver& b = rig().open();
   introduce(a, b);
   const NamedValues before = a.counters();
-  send(a, kB, pattern(10, 1));
+  send(a, kB, payload_of(10, 1));
   receive(b);
 
   NamedValues after = a.counters();

@@ -16,10 +16,10 @@ TEST_P(DeviceConformance, EveryArrivalEndsASleep) {
   introduce(*a, *b);
   for (std::size_t round = 0; round < 20; ++round) {
     fall_asleep(*b);
-    send(*a, kB, pattern(10, round));
+    send(*a, kB, payload_of(10, round));
     ASSERT_TRUE(is_readable(*b, kPatienceMs));
-    EXPECT_EQ(receive(*b).bytes, pattern(10, round));
-    send(*b, kA, pattern(10, round));
+    EXPECT_EQ(receive(*b).bytes, payload_of(10, round));
+    send(*b, kA, payload_of(10, round));
   }
 }
 
@@ -27,7 +27,7 @@ TEST_P(DeviceConformance, RefusesToSleepWhileADatagramWaits) {
   const auto a = GetParam()({});
   const auto b = GetParam()({});
   introduce(*a, *b);
-  for (int i = 0; i < 3; ++i) send(*a, kB, pattern(10, 1));
+  for (int i = 0; i < 3; ++i) send(*a, kB, payload_of(10, 1));
   settle();
   for (int i = 0; i < 3; ++i) {
     EXPECT_FALSE(b->prepare_to_sleep());
@@ -40,9 +40,9 @@ TEST_P(DeviceConformance, SendsWhatIsQueuedBeforeItSleeps) {
   const auto a = GetParam()({});
   const auto b = GetParam()({});
   introduce(*a, *b);
-  queue(*a, kB, pattern(10, 1));
+  queue(*a, kB, payload_of(10, 1));
   fall_asleep(*a);
-  EXPECT_EQ(receive(*b).bytes, pattern(10, 1));
+  EXPECT_EQ(receive(*b).bytes, payload_of(10, 1));
 }
 
 TEST_P(DeviceConformance, PeersUseTheSmallerOfTheirMtus) {
@@ -53,8 +53,8 @@ TEST_P(DeviceConformance, PeersUseTheSmallerOfTheirMtus) {
   EXPECT_EQ(a->max_datagram_bytes(1), 1000U);
   EXPECT_EQ(a->max_datagram_bytes(kB), 300U);
   EXPECT_EQ(b->max_datagram_bytes(kA), 300U);
-  send(*a, kB, pattern(300, 1));
-  EXPECT_EQ(receive(*b).bytes, pattern(300, 1));
+  send(*a, kB, payload_of(300, 1));
+  EXPECT_EQ(receive(*b).bytes, payload_of(300, 1));
 }
 
 TEST_P(DeviceConformance, RefusesAnMtuThatItCannotHave) {
@@ -74,10 +74,10 @@ TEST_P(DeviceConformance, DropsAndCountsADatagramThatIsTooLong) {
   store<std::uint32_t>(field.data(), 1000);
   a->add_peer(kB, boastful);
 
-  send(*a, kB, pattern(301, 1));
-  send(*a, kB, pattern(300, 2));
+  send(*a, kB, payload_of(301, 1));
+  send(*a, kB, payload_of(300, 2));
 
-  EXPECT_EQ(receive(*b).bytes, pattern(300, 2));
+  EXPECT_EQ(receive(*b).bytes, payload_of(300, 2));
   EXPECT_EQ(counter(*b, "PortRxErrors"), 1U);
 }
 
@@ -85,10 +85,10 @@ TEST_P(DeviceConformance, CountsTrafficUnderTheSharedNames) {
   const auto a = GetParam()({});
   const auto b = GetParam()({});
   a->add_peer(kB, b->address());
-  send(*a, kB, pattern(10, 1));
+  send(*a, kB, payload_of(10, 1));
   receive(*b);
   b->add_peer(kA, a->address());
-  send(*a, kB, pattern(200, 1));
+  send(*a, kB, payload_of(200, 1));
   receive(*b);
 
   EXPECT_EQ(counter(*a, "PortTxDatagrams"), 2U);
@@ -113,8 +113,8 @@ TEST_P(DeviceConformance, ClosesWithWorkOutstandingAndLeavesNoDescriptor) {
     const auto b = GetParam()({});
     introduce(*a, *b);
     fall_asleep(*b);
-    send(*a, kB, pattern(10, 1));
-    queue(*a, kB, pattern(10, 2));
+    send(*a, kB, payload_of(10, 1));
+    queue(*a, kB, payload_of(10, 2));
   }
   EXPECT_EQ(descriptors(), before);
 }

@@ -37,7 +37,7 @@ struct Received {
 };
 
 /// Differs from one `seed` to the next, and from one offset to the next.
-Payload pattern(std::size_t length, std::size_t seed);
+Payload payload_of(std::size_t length, std::size_t seed);
 /// Throws if there is none of that name.
 std::uint64_t counter(const DatagramDriver& port, std::string_view name);
 

@@ -86,13 +86,13 @@ TEST_F(EagerDatagrams, TheHeaderHasTheDocumentedLayout) {
 TEST_F(EagerDatagrams, TheCarriedDatagramIsFoundInAPacketCutAnywhere) {
   Payload seen;
   eager.tap = [&](Packet& packet) { seen.assign(packet.bytes().begin(), packet.bytes().end()); };
-  send(a, kB, pattern(5, 1));
+  send(a, kB, payload_of(5, 1));
   settle();
   ASSERT_EQ(seen.size(), kHeaderBytes + 8);
   for (std::size_t size = 0; size <= seen.size(); ++size) {
     const ConstBytes carried = carried_datagram(ConstBytes(seen).first(size));
     EXPECT_EQ(Payload(carried.begin(), carried.end()),
-              pattern(std::clamp<std::size_t>(size, 56, 61) - 56, 1));
+              payload_of(std::clamp<std::size_t>(size, 56, 61) - 56, 1));
   }
 }
 
@@ -106,12 +106,12 @@ TEST_F(EagerDatagrams, APacketThatTheNicFlagsIsCountedAndDropped) {
       [](Packet& packet) { packet.resize(packet.size() - 8); }};
   for (const auto& damage : damages) {
     eager.tap = damage;
-    send(a, kB, pattern(100, 1));
+    send(a, kB, payload_of(100, 1));
     settle();
   }
   eager.tap = [](Packet&) {};
-  send(a, kB, pattern(100, 2));
-  EXPECT_EQ(receive(b).bytes, pattern(100, 2));
+  send(a, kB, payload_of(100, 2));
+  EXPECT_EQ(receive(b).bytes, payload_of(100, 2));
   EXPECT_EQ(counter(b, "DatagramRxErrors"), damages.size());
 }
 
@@ -122,7 +122,7 @@ TEST_F(EagerDatagrams, AnotherOpcodeOrAFalseLengthIsCountedAndDropped) {
       packet.bytes()[change.first] = change.second;
       insert_hcrc(packet.bytes());
     };
-    send(a, kB, pattern(100, 1));
+    send(a, kB, payload_of(100, 1));
     settle();
   }
   EXPECT_FALSE(b.poll());

@@ -32,8 +32,8 @@ class MemoryHubTest : public PortTest {
 };
 
 TEST_F(MemoryHubTest, AFlushWakesTheReceiverOnce) {
-  queue(a, kB, pattern(10, 1));
-  queue(a, kB, pattern(10, 2));
+  queue(a, kB, payload_of(10, 1));
+  queue(a, kB, payload_of(10, 2));
   a.flush();
   a.flush();
   EXPECT_EQ(memory.wakes, (std::vector{0, 1, 0}));
@@ -41,12 +41,12 @@ TEST_F(MemoryHubTest, AFlushWakesTheReceiverOnce) {
 
 TEST_F(MemoryHubTest, AFullPortLosesNothingAndWakesTheSenderWhenItHasRoom) {
   std::size_t sent = 0;
-  while (a.send(kB, pattern(10, sent), {})) ++sent;
+  while (a.send(kB, payload_of(10, sent), {})) ++sent;
   EXPECT_EQ(counter(a, "memory_busy"), 1U);
   EXPECT_EQ(memory.wakes[0], 0);
 
   for (std::size_t taken = 0; taken < sent; ++taken) {
-    ASSERT_EQ(receive(b).bytes, pattern(10, taken));
+    ASSERT_EQ(receive(b).bytes, payload_of(10, taken));
     ASSERT_EQ(memory.wakes[0], 1);
   }
   EXPECT_FALSE(b.poll());

@@ -34,15 +34,15 @@ TEST_F(UdpPort, JoinsAnyTwoLoopbackAddresses) {
   const auto a = open_udp_port({});
   const auto b = open_udp_port({.bind_address = "127.0.0.2"});
   introduce(*a, *b);
-  send(*b, kA, pattern(10, 1));
-  EXPECT_EQ(receive(*a), (Received{kB, pattern(10, 1)}));
+  send(*b, kA, payload_of(10, 1));
+  EXPECT_EQ(receive(*a), (Received{kB, payload_of(10, 1)}));
 }
 
 TEST_F(UdpPort, CountsWhatTheKernelHadNoRoomFor) {
   const auto a = open_udp_port({});
   const auto b = open_udp_port({});
   introduce(*a, *b);
-  const Payload bytes = pattern(a->max_datagram_bytes(kB), 1);
+  const Payload bytes = payload_of(a->max_datagram_bytes(kB), 1);
   const std::size_t flood = 4 * b->receive_capacity();
   for (std::size_t i = 0; i < flood; ++i) send(*a, kB, bytes);
 

@@ -51,12 +51,12 @@ class VerbsPort : public GuestTest {
     while (b.poll()) continue;
     fall_asleep(b);
     // A whole capacity at once shows that no receive buffer went missing.
-    for (std::size_t i = 0; i < b.receive_capacity(); ++i) send(a, kB, pattern(100, i));
+    for (std::size_t i = 0; i < b.receive_capacity(); ++i) send(a, kB, payload_of(100, i));
     for (std::size_t i = 0; i < b.receive_capacity(); ++i) {
-      ASSERT_EQ(receive(b), (Received{kA, pattern(100, i)}));
+      ASSERT_EQ(receive(b), (Received{kA, payload_of(100, i)}));
     }
-    send(b, kA, pattern(100, 1));
-    EXPECT_EQ(receive(a), (Received{kB, pattern(100, 1)}));
+    send(b, kA, payload_of(100, 1));
+    EXPECT_EQ(receive(a), (Received{kB, payload_of(100, 1)}));
   }
 };
 
@@ -82,8 +82,8 @@ TEST_F(VerbsPort, IdentifiesPeersOverIpv6AndRefusesToMixTheKinds) {
   const auto a = open_verbs_port({.gid_index = 2});
   const auto b = open_verbs_port({.gid_index = 2});
   introduce(*a, *b);
-  send(*a, kB, pattern(100, 1));
-  EXPECT_EQ(receive(*b), (Received{kA, pattern(100, 1)}));
+  send(*a, kB, payload_of(100, 1));
+  EXPECT_EQ(receive(*b), (Received{kA, payload_of(100, 1)}));
 
   EXPECT_THAT(refusal([&] { open_verbs({})->add_peer(kA, a->address()); }),
               HasSubstr("the peer is on RoCE v2 over IPv6 and this port on RoCE v2 over IPv4"));
@@ -125,7 +125,7 @@ TEST_F(VerbsPort, TakesThePortsMtuAndRecoversFromADatagramBeyondIt) {
   constexpr std::size_t kMtuAt = 12;
   store<std::uint32_t>(&boastful[kMtuAt], 4096);
   a->add_peer(kB, boastful);
-  send(*a, kB, pattern(4096, 1));
+  send(*a, kB, payload_of(4096, 1));
   wait_until("the error", [&] { return !b->poll() && counter(*b, "PortRxErrors") == 1; });
 
   expect_to_work_again(*a, *b);
@@ -141,7 +141,7 @@ TEST_F(VerbsPort, WorksAgainAfterItsPortWasDown) {
   change("ip link set lo down", "ip link set lo up");
   EXPECT_TRUE(is_readable(*b, 10'000));
   await("rxe0 port 1 is down");
-  for (std::size_t i = 0; i < 200; ++i) send(*a, kB, pattern(100, i));
+  for (std::size_t i = 0; i < 200; ++i) send(*a, kB, payload_of(100, i));
   fall_asleep(*a);
   EXPECT_FALSE(b->poll());
   EXPECT_GT(counter(*a, "PortTxErrors"), 0U);

@@ -70,7 +70,7 @@ class Comparison {
   };
 
   int below(std::size_t bound) { return static_cast<int>(script_.below(bound)); }
-  int next_id() { return static_cast<int>(rig_.operations.size()); }
+  [[nodiscard]] int next_id() const { return static_cast<int>(rig_.operations.size()); }
   Entry random_wish() {
     return {next_id(), below(kRanks + 1) - 1, below(4) - 1, below(kScopes.size())};
   }

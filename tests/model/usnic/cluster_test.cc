@@ -93,7 +93,7 @@ class UsnicCluster : public testing::Test, private WireTap {
 
   UsnicConfig nic;
   PacketPool pool;
-  Payload payload = pattern(8, 1);
+  Payload payload = payload_of(8, 1);
   std::vector<Duration> arrivals;
   std::function<void(Packet&)> tap;
 
@@ -122,7 +122,7 @@ TEST_F(UsnicCluster, ASmallDatagramTakesThePublishedTimeAndLongerWithoutTheHint)
 }
 
 TEST_F(UsnicCluster, AStreamFillsTheLinkAndLosesNothing) {
-  payload = pattern(1458, 1);
+  payload = payload_of(1458, 1);
   SimCluster& cluster = build();
   send(0, 1, 3001, true);
   listen(1);
@@ -137,7 +137,7 @@ TEST_F(UsnicCluster, AStreamFillsTheLinkAndLosesNothing) {
 
 TEST_F(UsnicCluster, AStallOrAnOutageHoldsFramesBackAndLosesNone) {
   using Hold = std::function<void(SimCluster&, bool)>;
-  payload = pattern(1458, 1);
+  payload = payload_of(1458, 1);
   for (const Hold& hold :
        std::vector<Hold>{[](SimCluster& c, bool on) { c.set_stalled(0, StallUnit::kSdma, on); },
                          [](SimCluster& c, bool on) { c.set_stalled(1, StallUnit::kReceive, on); },

@@ -34,8 +34,8 @@ TEST_F(UdpNetwork, ShortensDatagramsToFitASmallSocketBuffer) {
   port->add_peer(kA, port->address());
   EXPECT_EQ(port->max_datagram_bytes(kA), 7168U);
   EXPECT_EQ(port->receive_capacity(), 8U);
-  for (std::size_t i = 0; i < 8; ++i) send(*port, kA, pattern(7168, i));
-  for (std::size_t i = 0; i < 8; ++i) EXPECT_EQ(receive(*port).bytes, pattern(7168, i));
+  for (std::size_t i = 0; i < 8; ++i) send(*port, kA, payload_of(7168, i));
+  for (std::size_t i = 0; i < 8; ++i) EXPECT_EQ(receive(*port).bytes, payload_of(7168, i));
 
   run("echo 10000 >/proc/sys/net/core/rmem_max");
   EXPECT_THAT(refusal([] { open_ipv4({}); }), HasSubstr("sysctl net.core.rmem_max"));
@@ -46,18 +46,18 @@ TEST_F(UdpNetwork, FitsTheInterfaceAndNeverFragments) {
   const std::array ports{open_ipv4({}), open_ipv6({})};
   for (const auto& port : ports) {
     port->add_peer(kA, port->address());
-    send(*port, kA, pattern(port->max_datagram_bytes(kA), 1));
+    send(*port, kA, payload_of(port->max_datagram_bytes(kA), 1));
   }
-  EXPECT_EQ(receive(*ports[0]).bytes, pattern(1472, 1));
-  EXPECT_EQ(receive(*ports[1]).bytes, pattern(1452, 1));
+  EXPECT_EQ(receive(*ports[0]).bytes, payload_of(1472, 1));
+  EXPECT_EQ(receive(*ports[1]).bytes, payload_of(1452, 1));
 
   run("ip link set lo mtu 1400");
   for (const auto& port : ports) {
-    queue(*port, kA, pattern(10, 1));
-    queue(*port, kA, pattern(1450, 2));
-    send(*port, kA, pattern(10, 3));
-    EXPECT_EQ(receive(*port).bytes, pattern(10, 1));
-    EXPECT_EQ(receive(*port).bytes, pattern(10, 3));
+    queue(*port, kA, payload_of(10, 1));
+    queue(*port, kA, payload_of(1450, 2));
+    send(*port, kA, payload_of(10, 3));
+    EXPECT_EQ(receive(*port).bytes, payload_of(10, 1));
+    EXPECT_EQ(receive(*port).bytes, payload_of(10, 3));
     EXPECT_EQ(counter(*port, "PortTxErrors"), 1U);
   }
 }
@@ -76,12 +76,12 @@ TEST_F(UdpNetwork, AClosedPeerCostsOnlyItsOwnDatagrams) {
     introduce(*a, *b);
     a->add_peer(1, open({})->address());
     for (std::size_t i = 0; i < 5; ++i) {
-      queue(*a, 1, pattern(10, i));
-      queue(*a, kB, pattern(10, i));
+      queue(*a, 1, payload_of(10, i));
+      queue(*a, kB, payload_of(10, i));
     }
-    send(*a, 1, pattern(10, 0));
+    send(*a, 1, payload_of(10, 0));
 
-    for (std::size_t i = 0; i < 5; ++i) EXPECT_EQ(receive(*b).bytes, pattern(10, i));
+    for (std::size_t i = 0; i < 5; ++i) EXPECT_EQ(receive(*b).bytes, payload_of(10, i));
     fall_asleep(*a);
     EXPECT_EQ(counter(*a, "PortTxErrors"), 6U);
   }
@@ -92,18 +92,18 @@ TEST_F(UdpNetwork, CountsLossesWhileTheNetworkIsUnreachable) {
   port->add_peer(kA, port->address());
   change("ip route replace unreachable 127.0.0.1 table local",
          "ip route replace local 127.0.0.1 dev lo table local");
-  send(*port, kA, pattern(10, 1));
+  send(*port, kA, payload_of(10, 1));
   EXPECT_EQ(counter(*port, "PortTxErrors"), 1U);
   undo();
-  send(*port, kA, pattern(10, 2));
-  EXPECT_EQ(receive(*port).bytes, pattern(10, 2));
+  send(*port, kA, payload_of(10, 2));
+  EXPECT_EQ(receive(*port).bytes, payload_of(10, 2));
 }
 
 TEST_F(UdpNetwork, CountsWhatAFullInterfaceQueueDrops) {
   change("tc qdisc add dev lo root tbf rate 8bit burst 2kb limit 2kb", "tc qdisc del dev lo root");
   const auto port = open_ipv4({});
   port->add_peer(kA, port->address());
-  for (int i = 0; i < 10; ++i) send(*port, kA, pattern(900, 1));
+  for (int i = 0; i < 10; ++i) send(*port, kA, payload_of(900, 1));
   // Two pass in the burst, and two wait.
   EXPECT_EQ(counter(*port, "PortTxErrors"), 6U);
 }
@@ -113,7 +113,7 @@ TEST_F(UdpNetwork, ABusyPortSleepsUntilItHasRoom) {
   const auto a = open_ipv4({});
   const auto b = open_ipv4({});
   introduce(*a, *b);
-  const Payload bytes = pattern(8000, 1);
+  const Payload bytes = payload_of(8000, 1);
   SendTicket sent = 0;
   while (a->send(kB, bytes, {})) ASSERT_LT(++sent, 1000U);
   EXPECT_EQ(counter(*a, "PortTxBusy"), 1U);
