@@ -12,6 +12,8 @@ from typing import NamedTuple
 import hfisim as hs
 
 HEAP_COUNTER = Path(__file__).parents[3] / "build/release/tests/libheap_counter.so"
+# Relative, since LD_PRELOAD cannot hold a path that has spaces.
+PRELOAD = f"./{HEAP_COUNTER.name}"
 
 
 class Cost(NamedTuple):
@@ -28,7 +30,8 @@ def measure(scenarios, count_heap=False):
     output = subprocess.run(
         [sys.executable, __file__],
         input=pickle.dumps(scenarios),
-        env=os.environ | ({"LD_PRELOAD": str(HEAP_COUNTER)} if count_heap else {}),
+        cwd=HEAP_COUNTER.parent,
+        env=os.environ | ({"LD_PRELOAD": PRELOAD} if count_heap else {}),
         stdout=subprocess.PIPE,
         check=True,
     ).stdout
@@ -36,9 +39,10 @@ def measure(scenarios, count_heap=False):
 
 
 def _heap(name):
-    if os.environ.get("LD_PRELOAD") != str(HEAP_COUNTER):
+    if os.environ.get("LD_PRELOAD") != PRELOAD:
         return ctypes.c_int64()
-    return ctypes.c_int64.in_dll(ctypes.CDLL(HEAP_COUNTER), f"heap_{name}")
+    # Among what is loaded already, so that a preload that failed is an error and not a zero.
+    return ctypes.c_int64.in_dll(ctypes.CDLL(None), f"heap_{name}")
 
 
 def _run(scenario):
