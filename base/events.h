@@ -18,11 +18,17 @@ struct EventKind {
 
 using EventValues = std::array<std::uint64_t, 4>;
 
+class Coverage;
+class Probe;
+
 /// Belongs to one host or one NIC, and knows the time.
 class EventSink {
  public:
   virtual ~EventSink() = default;
   virtual void record(const EventKind& kind, const EventValues& values) = 0;
+
+  Coverage* coverage = nullptr;  ///< null unless the run collects it
+  Probe* probe = nullptr;        ///< null unless the run is traced
 };
 
 class NoEvents final : public EventSink {

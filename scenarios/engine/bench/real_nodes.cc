@@ -8,7 +8,8 @@ RealNodes::RealNodes(const Scenario& scenario, const RunOptions& options)
     : run_(scenario, *this,
            {.trace_folder = options.trace_folder,
             .sees_all_nodes = !options.node && options.backend != "hfi1",
-            .script = options.script}) {
+            .script = options.script,
+            .coverage = options.coverage}) {
   RealSite site{.scenario = scenario, .options = options, .bench = *this, .run = run_};
   for (NodeId node = 0; node < scenario.nodes; ++node) {
     if (options.node.value_or(node) != node) continue;

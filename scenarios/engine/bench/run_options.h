@@ -11,6 +11,7 @@
 
 namespace hfisim {
 
+class Coverage;
 class Script;
 
 /// The backend cannot run anything here. The message says what it lacks.
@@ -39,6 +40,7 @@ struct RunOptions {
   std::string trace_folder;
   /// It sees every packet, and may add rules to the scenario.
   Script* script = nullptr;
+  Coverage* coverage = nullptr;
   /// Called many times a second, on the caller's stack. It abandons the run by throwing.
   std::function<void()> check_interrupt = [] {};
 };

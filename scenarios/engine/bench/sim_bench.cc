@@ -17,7 +17,8 @@ SimBench::SimBench(const Scenario& scenario, const RunOptions& options, KernelTu
       options_(options),
       run_(scenario, *this,
            {.trace_folder = options.trace_folder,
-            .script = options.script != nullptr ? static_cast<Script*>(this) : nullptr}) {
+            .script = options.script != nullptr ? static_cast<Script*>(this) : nullptr,
+            .coverage = options.coverage}) {
   if (options.script != nullptr) side_stack_.emplace();
   if (options.backend == "rtl") rtl_ = std::make_unique<RtlLibrary>(options.rtl_library);
 }

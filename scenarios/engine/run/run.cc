@@ -63,6 +63,7 @@ void add_counters(NamedValues& all, NodeId node, std::string_view unit,
 Run::Run(const Scenario& scenario, Bench& bench, const WireOptions& options)
     : scenario_(scenario),
       bench_(bench),
+      coverage_(options.coverage),
       ledger_{Scoreboard(scenario.streams, scenario.seed,
                          [this](NodeId node) { return runs_here(node); })},
       wire_(scenario, *this, story_, ledger_.digest, options),

@@ -83,7 +83,9 @@ class Run final : private FaultSite {
   class Teller final : public EventSink {
    public:
     Teller(Run& run, Story::Subject subject, std::size_t number)
-        : run_(run), subject_(subject), number_(number) {}
+        : run_(run), subject_(subject), number_(number) {
+      coverage = run.coverage_;
+    }
     void record(const EventKind& kind, const EventValues& values) override {
       run_.story_.tell(run_.bench_.now(), subject_, number_, kind, values);
     }
@@ -110,6 +112,7 @@ class Run final : private FaultSite {
 
   const Scenario& scenario_;
   Bench& bench_;
+  Coverage* coverage_;
   Story story_;
   std::deque<Teller> tellers_;
   Ledger ledger_;

@@ -28,6 +28,7 @@ struct WireOptions {
   /// The hosts are not ours, so [host] says nothing of them.
   bool has_foreign_hosts = false;
   Script* script = nullptr;
+  Coverage* coverage = nullptr;
 };
 
 class Wire final : private FaultObserver {
