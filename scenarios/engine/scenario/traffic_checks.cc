@@ -67,7 +67,7 @@ class EntryChecker {
     needs(entry_.buffered, can.buffered_send, "buffered", "buffered send");
     needs(entry_.remote_data, can.remote_data, "remote_data", "remote data");
     needs(entry_.probe.has_value(), can.probe, "probe", "probe");
-    needs(entry_.probe == Probe::kDiscard, can.discard, "probe", "way to discard a message");
+    needs(entry_.probe == ProbeKind::kDiscard, can.discard, "probe", "way to discard a message");
     needs(entry_.cancel_at.has_value(), can.cancel_send, "cancel_at", "way to cancel a send");
     needs(entry_.recv_cancel_at.has_value(), can.cancel_receive, "recv_cancel_at",
           "way to cancel a receive");
@@ -96,7 +96,7 @@ class EntryChecker {
               entry_.sync ? "sync" : "ready", "give only one of sync, ready and buffered");
     refuse_if(entry_.ready && entry_.probe, "probe",
               "a ready send needs its receive posted first, and a probe posts it afterwards");
-    refuse_if(entry_.probe == Probe::kDiscard && entry_.recv_size_bytes, "recv_size",
+    refuse_if(entry_.probe == ProbeKind::kDiscard && entry_.recv_size_bytes, "recv_size",
               "a message that is discarded has no receive");
   }
 

@@ -37,7 +37,7 @@ constexpr std::string_view name_of(Operation op) {
 constexpr bool is_matched(Operation op) { return op <= Operation::kPingPong; }
 constexpr bool is_one_sided(Operation op) { return !is_matched(op) && op != Operation::kActive; }
 
-enum class Probe { kPeek, kClaim, kDiscard };
+enum class ProbeKind { kPeek, kClaim, kDiscard };
 enum class BadAccess { kKey, kRange, kPermission };
 
 struct TrafficEntry {
@@ -65,7 +65,7 @@ struct TrafficEntry {
   bool ready = false;
   bool buffered = false;
   bool remote_data = false;
-  std::optional<Probe> probe;
+  std::optional<ProbeKind> probe;
   std::optional<Duration> cancel_at;
   std::optional<Duration> recv_cancel_at;
 

@@ -190,7 +190,7 @@ void MessageBoard::judge_receive(MessageId receive, MessageId due, const Complet
 
   const std::optional<Status> stated = stream.entry.status;
   const bool came_early = stated == Status::kNotReady;
-  const bool takes_data = !came_early && stream.entry.probe != Probe::kDiscard;
+  const bool takes_data = !came_early && stream.entry.probe != ProbeKind::kDiscard;
   const std::uint64_t size = sender.entry.size_bytes;
   const std::uint64_t length = takes_data ? std::min(size, stream.recv_size_bytes()) : 0;
   const Status fitting = takes_data && length < size ? Status::kTruncated : Status::kOk;

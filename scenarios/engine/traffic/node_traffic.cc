@@ -143,23 +143,23 @@ void NodeTraffic::post_due(Endpoint& endpoint, Instant now) {
 
 void NodeTraffic::take_sighted(Side& side, Endpoint& endpoint, Instant now) {
   const Stream& stream = streams_[side.stream];
-  const Probe how = *stream.entry.probe;
+  const ProbeKind how = *stream.entry.probe;
   const PeerId peer = stream.wanted_src.value_or(kAnyPeer);
   Probing& probing = *endpoint.probing();
   std::vector<std::pair<Receive, std::uint64_t>> claimed;
   for (const std::uint64_t limit = allowance(side); side.posted < limit; ++side.posted) {
     const std::optional<Sighting> seen =
-        how == Probe::kPeek ? probing.peek(peer, stream.wanted, stream.entry.scope, now)
-                            : probing.claim(peer, stream.wanted, stream.entry.scope, now);
+        how == ProbeKind::kPeek ? probing.peek(peer, stream.wanted, stream.entry.scope, now)
+                                : probing.claim(peer, stream.wanted, stream.entry.scope, now);
     if (!seen) break;
     const Receive receive = scoreboard_.messages().begin_receive(side.stream, std::nullopt, seen);
     ++open_;
     needs_progress_ = true;
-    if (seen->status != Status::kOk || how == Probe::kDiscard) {
+    if (seen->status != Status::kOk || how == ProbeKind::kDiscard) {
       if (seen->status == Status::kOk) probing.discard(seen->claim, now);
       own_completions_.push_back({receive.id, seen->status, seen->peer, seen->tag, 0,
                                   seen->message_bytes, seen->remote_data});
-    } else if (how == Probe::kPeek) {
+    } else if (how == ProbeKind::kPeek) {
       post_receive(receive, stream, endpoint, now);
     } else {
       claimed.emplace_back(receive, seen->claim);
