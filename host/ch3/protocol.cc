@@ -1,9 +1,9 @@
 #include "hfisim/host/ch3/protocol.h"
 
 #include "hfisim/host/ch3/counters.h"
+#include "hfisim/host/ch3/decoder.h"
 #include "hfisim/host/ch3/endpoint.h"
 #include "hfisim/host/ch3/rudp_channel.h"
-#include "hfisim/host/rudp/decoder.h"
 #include "hfisim/host/rudp/protocol.h"
 
 namespace hfisim::ch3 {
@@ -65,7 +65,7 @@ const Protocol& protocol() {
               .cancel_receive = true,
               .cancel_send = true,
               .communicators = true},
-      .decoder = &rudp::decoder(),
+      .decoder = &decoder(),
       .make_builder = []() -> std::unique_ptr<StackBuilder> {
         return std::make_unique<Ch3Builder>();
       },

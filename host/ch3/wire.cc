@@ -7,13 +7,13 @@ namespace {
 
 constexpr std::size_t kShortDataOffset = 24;
 
-/// The layouts: calls `field(offset, member)` for each integer behind the type.
+/// The layouts: calls `field(offset, name, member)` for each integer behind the type.
 template <class AnyHeader, class Visit>
 void for_each_field(AnyHeader& header, Visit field) {
   const auto match = [&] {
-    field(8, header.match.tag);
-    field(12, header.match.rank);
-    field(14, header.match.context_id);
+    field(8, "tag", header.match.tag);
+    field(12, "rank", header.match.rank);
+    field(14, "context_id", header.match.context_id);
   };
   switch (header.type) {
     case PacketType::kEagerSend:
@@ -21,28 +21,28 @@ void for_each_field(AnyHeader& header, Visit field) {
     case PacketType::kReadySend:
     case PacketType::kRequestToSend:
       match();
-      field(16, header.sender_req_id);
-      return field(24, header.data_bytes);
+      field(16, "sender_req_id", header.sender_req_id);
+      return field(24, "data_sz", header.data_bytes);
     case PacketType::kEagerShortSend:
       match();
-      return field(16, header.data_bytes);
+      return field(16, "data_sz", header.data_bytes);
     case PacketType::kEagerSyncAck:
-      return field(4, header.sender_req_id);
+      return field(4, "sender_req_id", header.sender_req_id);
     case PacketType::kClearToSend:
-      field(4, header.sender_req_id);
-      return field(8, header.receiver_req_id);
+      field(4, "sender_req_id", header.sender_req_id);
+      return field(8, "receiver_req_id", header.receiver_req_id);
     case PacketType::kRendezvousSend:
-      return field(4, header.receiver_req_id);
+      return field(4, "receiver_req_id", header.receiver_req_id);
     case PacketType::kCancelSendRequest:
       match();
-      return field(16, header.sender_req_id);
+      return field(16, "sender_req_id", header.sender_req_id);
     case PacketType::kCancelSendResponse:
-      field(4, header.sender_req_id);
-      return field(8, header.ack);
+      field(4, "sender_req_id", header.sender_req_id);
+      return field(8, "ack", header.ack);
     case PacketType::kClose:
-      return field(4, header.ack);
+      return field(4, "ack", header.ack);
     case PacketType::kRevoke:
-      return field(4, header.revoked_comm);
+      return field(4, "revoked_comm", header.revoked_comm);
   }
 }
 
@@ -50,8 +50,8 @@ void for_each_field(AnyHeader& header, Visit field) {
 
 Header Header::read(const HeaderBytes& bytes) {
   Header header{static_cast<PacketType>(load<std::uint32_t>(bytes.data()))};
-  for_each_field(
-      header, [&bytes]<class T>(std::size_t offset, T& value) { value = load<T>(&bytes[offset]); });
+  for_each_field(header, [&bytes]<class T>(std::size_t offset, std::string_view /*name*/,
+                                           T& value) { value = load<T>(&bytes[offset]); });
   if (header.type == PacketType::kEagerShortSend) {
     std::copy_n(&bytes[kShortDataOffset], kShortDataBytes, header.short_data.begin());
   }
@@ -61,10 +61,19 @@ Header Header::read(const HeaderBytes& bytes) {
 HeaderBytes Header::write() const {
   HeaderBytes bytes{};
   store<std::uint32_t>(bytes.data(), static_cast<std::uint32_t>(type));
-  for_each_field(
-      *this, [&bytes]<class T>(std::size_t offset, T value) { store<T>(&bytes[offset], value); });
+  for_each_field(*this, [&bytes]<class T>(std::size_t offset, std::string_view /*name*/, T value) {
+    store<T>(&bytes[offset], value);
+  });
   if (type == PacketType::kEagerShortSend) std::ranges::copy(short_data, &bytes[kShortDataOffset]);
   return bytes;
+}
+
+NamedValues Header::fields() const {
+  NamedValues values{{"type", static_cast<std::uint32_t>(type)}};
+  for_each_field(*this, [&](std::size_t /*offset*/, std::string_view name, std::uint64_t value) {
+    values.push_back({std::string(name), value});
+  });
+  return values;
 }
 
 std::string_view name_of(PacketType type) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "hfisim/base/bytes.h"
+#include "hfisim/base/named_values.h"
 
 namespace hfisim::ch3 {
 
@@ -53,6 +54,8 @@ struct Header {
   [[nodiscard]] static Header read(const HeaderBytes& bytes);
   /// Padding is zeros (CH3-W10).
   [[nodiscard]] HeaderBytes write() const;
+  /// The integers that its type has, in wire order.
+  [[nodiscard]] NamedValues fields() const;
 };
 
 /// As the specification spells it. Empty for an unknown type.

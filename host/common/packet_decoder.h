@@ -47,6 +47,18 @@ class MessageTracker {
   }
 };
 
+/// Reads a run's packets for people. Where they carry another protocol's, it shows those too, which
+/// can take what earlier packets have told.
+class PacketNarrator {
+ public:
+  virtual ~PacketNarrator() = default;
+  /// Takes each packet that a stack sends, in order. Its memory does not grow with a run's length.
+  virtual void follow(std::uint32_t src, std::uint32_t dst, ConstBytes packet) = 0;
+  /// As the decoder's, of the packet that was last followed.
+  [[nodiscard]] virtual std::string summary(ConstBytes packet) const = 0;
+  [[nodiscard]] virtual NamedValues fields(ConstBytes packet) const = 0;
+};
+
 class PacketDecoder {
  public:
   virtual ~PacketDecoder() = default;
@@ -78,6 +90,8 @@ class PacketDecoder {
 
   /// Null if the protocol's packets do not show their message's tag.
   [[nodiscard]] virtual std::unique_ptr<MessageTracker> make_tracker() const { return nullptr; }
+  /// Never null.
+  [[nodiscard]] virtual std::unique_ptr<PacketNarrator> make_narrator() const;
 };
 
 }  // namespace hfisim

@@ -69,6 +69,8 @@ std::optional<PacketHeader> data_header_of(ConstBytes packet) {
 
 class RudpDecoder final : public PacketDecoder {
  public:
+  explicit RudpDecoder(MakeNarrator make) : make_narrator_(make) {}
+
   [[nodiscard]] std::span<const OpcodeInfo> opcodes() const override { return kNames; }
   [[nodiscard]] std::span<const SelectorInfo> selectors() const override { return kSelectors; }
 
@@ -141,13 +143,24 @@ class RudpDecoder final : public PacketDecoder {
     for (const auto& [name, value] : fields) set(name, value);
     return packet;
   }
+
+  [[nodiscard]] std::unique_ptr<PacketNarrator> make_narrator() const override {
+    return make_narrator_ != nullptr ? make_narrator_() : PacketDecoder::make_narrator();
+  }
+
+ private:
+  MakeNarrator make_narrator_;
 };
 
 }  // namespace
 
 const PacketDecoder& decoder() {
-  static const RudpDecoder instance;
+  static const RudpDecoder instance(nullptr);
   return instance;
+}
+
+std::unique_ptr<PacketDecoder> make_carrier_decoder(MakeNarrator make_narrator) {
+  return std::make_unique<RudpDecoder>(make_narrator);
 }
 
 }  // namespace hfisim::rudp
