@@ -9,14 +9,17 @@ import contextlib
 import fcntl
 import os
 import pickle
+import resource
 import select
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import traceback
 import weakref
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -48,6 +51,7 @@ class Isolated:
 
     def __init__(self) -> None:
         self._child: _Child | None = None
+        self._cancelled = threading.Event()
 
     def call(self, function: Callable[..., T], *arguments: Any, cpu_s: float = CPU_LIMIT_S) -> T:
         """`function(*arguments)`, all of which must pickle, in at most `cpu_s` of CPU time.
@@ -55,9 +59,12 @@ class Isolated:
         InputError and BackendUnavailableError come out as they are. Any other exception is a
         crash, as a fatal signal is, and raises DiedError. The next call then has a new child.
         """
+        if self._cancelled.is_set():
+            self.close()
+            raise CancelledError
         request = pickle.dumps((function, arguments, cpu_s))
         if self._child is None or self._child.has_ended():
-            self._child = _Child()
+            self._child = _Child(self._cancelled)
         try:
             answer: T | Exception = self._child.ask(request, cpu_s)
             if isinstance(answer, DiedError):
@@ -68,6 +75,10 @@ class Isolated:
         if isinstance(answer, InputError | BackendUnavailableError):
             raise answer
         return answer  # type: ignore[return-value]
+
+    def cancel(self) -> None:
+        """From any thread: make the call in progress, and all later ones, raise CancelledError."""
+        self._cancelled.set()
 
     def close(self) -> None:
         """End the child. A later call starts another."""
@@ -83,7 +94,8 @@ class Isolated:
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, cancelled: threading.Event) -> None:
+        self._cancelled = cancelled
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             requests, answers, lifeline = os.pipe(), os.pipe(), os.pipe()
             passed = (requests[0], answers[1], lifeline[0])
@@ -124,6 +136,8 @@ class _Child:
         answers.register(self._answers, select.POLLIN)
         asleep_s, last_ticks = 0.0, None
         while not answers.poll(_LOOK_EVERY_S * 1000):
+            if self._cancelled.is_set():
+                raise CancelledError
             fields = (
                 Path(f"/proc/{self._process.pid}/stat").read_bytes().rpartition(b")")[2].split()
             )
@@ -148,6 +162,7 @@ class _Child:
 
 def _serve() -> None:
     requests, answers, lifeline = map(int, sys.argv[1:4])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     fatal = (signal.SIGIO, signal.SIGPROF)
     for number in fatal:
         signal.signal(number, signal.SIG_DFL)

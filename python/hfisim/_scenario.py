@@ -1,5 +1,6 @@
 """The scenario object, and its conversion to and from the tables of a TOML file."""
 
+import copy
 import dataclasses
 import functools
 import os
@@ -76,16 +77,22 @@ class Scenario(TopKeys):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a scenario file. An invalid scenario raises InputError and writes nothing."""
-        import tomlkit  # only here, since it is slow to import
-
         table = to_table(self)
         _native.validate(table)
-        for section in (table.get("expect", {}), *table.get("fault", [])):
-            for key, value in section.items():
-                if isinstance(value, dict):
-                    section[key] = tomlkit.inline_table()
-                    section[key].update(value)
-        Path(path).write_bytes(tomlkit.dumps(table).encode())
+        Path(path).write_bytes(to_toml(table).encode())
+
+
+def to_toml(table: Table) -> str:
+    """The text of a scenario file, as a person would write it. The table is not checked."""
+    import tomlkit  # only here, since it is slow to import
+
+    table = copy.deepcopy(table)
+    for section in (table.get("expect", {}), *table.get("fault", [])):
+        for key, value in section.items():
+            if isinstance(value, dict):
+                section[key] = tomlkit.inline_table()
+                section[key].update(value)
+    return tomlkit.dumps(table)
 
 
 def plain(value: Any) -> Any:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import CancelledError
 
 import pytest
 
@@ -57,6 +58,13 @@ def test_a_child_that_gets_no_cpu_has_not_hung(child):
     os.kill(pid, signal.SIGSTOP)
     threading.Timer(1, os.kill, (pid, signal.SIGCONT)).start()
     assert child.call(os.getpid, cpu_s=0.25) == pid
+
+
+def test_another_thread_can_cancel_for_good(child):
+    threading.Timer(0.1, child.cancel).start()
+    for call in (ENDLESS, (abs, -1)):
+        with pytest.raises(CancelledError):
+            child.call(*call)
 
 
 def test_a_stuck_child_ends_with_its_killed_parent():
