@@ -1,0 +1,220 @@
+"""The faults of a scenario. Every rule stops: it counts its packets, or it has an `until`."""
+
+from collections.abc import Sequence
+
+from hfisim._generate.dice import Dice
+from hfisim._generate.rig import US, Rig, Table, spell
+from hfisim._generate.targets import WIRE_FAULTS
+from hfisim._generate.traffic import Entry, Traffic
+
+_RHF_ERRORS = ("ICRC", "ECC", "LEN", "DC", "DCUN", "KHDRLEN")
+_RXR_REQUESTS = [
+    f"{path}_{kind}RTM" for path in ("EAGER", "MEDIUM", "LONG", "READ") for kind in ("MSG", "TAG")
+]
+_RUDP_DATA = ["FIRST", "LAST"]
+# By protocol and operation, the opcodes that go from an entry's `src`, and those that come back.
+_PSM_MESSAGE = ["TINY", "SHORT", "EAGER", "LONG_RTS"]
+_PSM_LONG = ["EXPTID", "LONG_DATA"]
+_OPCODES: dict[tuple[str, str], tuple[list[list[str]], list[list[str]]]] = {
+    ("psm", "message"): ([_PSM_MESSAGE, _PSM_MESSAGE + _PSM_LONG], [["ACK"]]),
+    ("psm", "long"): (
+        [["LONG_RTS"], _PSM_LONG, _PSM_LONG, _PSM_LONG, _PSM_LONG],
+        [["LONG_CTS"], ["EXPTID_COMPLETION"], ["ACK"]],
+    ),
+    ("psm", "active"): ([["AM_REQUEST", "AM_REQUEST_NOREPLY"]], [["AM_REPLY", "ACK"]]),
+    ("rudp", "message"): ([_RUDP_DATA, ["LAST"]], [["ACK"]]),
+    ("ch3", "message"): ([_RUDP_DATA, ["LAST"]], [["ACK"], ["LAST", "ACK"]]),
+    ("rxd", "message"): ([["start_data"], ["start_data", "data"]], [["ack", "discard", "deny"]]),
+    ("rxd", "long"): ([["start_data"], ["data"], ["data"]], [["ack", "discard", "deny"]]),
+    ("rxd", "read"): ([["start_data"], ["ack"]], [["start_data", "data", "deny"]]),
+    ("rxr", "message"): ([_RXR_REQUESTS], [["HANDSHAKE"], ["SRD_ACK"]]),
+    ("rxr", "long"): (
+        [_RXR_REQUESTS, ["DATA", "SRD_READ_DATA", "MEDIUM_MSGRTM", "MEDIUM_TAGRTM"]],
+        [["CTS", "EOR", "SRD_READ"], ["SRD_ACK"]],
+    ),
+    ("rxr", "write"): (
+        [["EAGER_RTW", "LONG_RTW", "READ_RTW", "DATA", "SRD_READ_DATA"]],
+        [["CTS", "EOR", "SRD_READ", "SRD_RECEIPT"], ["SRD_ACK"]],
+    ),
+    ("rxr", "read"): (
+        [["SHORT_RTR", "LONG_RTR", "SRD_READ", "CTS"]],
+        [["READRSP", "DATA", "SRD_READ_DATA"]],
+    ),
+    ("rxr", "atomic"): (
+        [["WRITE_RTA", "FETCH_RTA", "COMPARE_RTA"]],
+        [["ATOMRSP", "SRD_RECEIPT", "SRD_ACK"]],
+    ),
+}
+# What a loss draws from the receiver, and then from the sender.
+_RECOVERY = {
+    "psm": (["NAK"], ["ERR_CHK", "ERR_CHK_GEN"]),
+    "rudp": (["NAK"], _RUDP_DATA),
+    "ch3": (["NAK"], _RUDP_DATA),
+    "rxd": (["nack", "ack"], ["start_data", "data"]),
+    "rxr": (["SRD_ACK", "SRD_RNR"], ["SRD_PROBE", "DATA", *_RXR_REQUESTS]),
+}
+_CONNECTION = {
+    "psm": ("CONNECT_REQUEST", "CONNECT_REPLY", "DISCONNECT_REQUEST", "DISCONNECT_REPLY"),
+    "rxd": ("connreq", "connresp"),
+}
+_LOSSES = ("drop", "corrupt", "truncate", "flag")
+_KIND_WEIGHTS = {"drop": 4, "delay": 2, "duplicate": 2, "corrupt": 1.5, "flag": 1.5}
+
+
+class Faults:
+    """Draws `rules` of the given kinds. Times are in nanoseconds."""
+
+    def __init__(self, dice: Dice, rig: Rig, traffic: Traffic, kinds: Sequence[str]) -> None:
+        self._dice, self._rig, self._traffic = dice, rig, traffic
+        self._protocol = rig.target.protocol
+        self.rules: list[Table] = []
+        self._loss_left = 0.4
+        if not kinds or dice.chance(0.03):
+            return
+        chosen = dice.some(kinds)
+        if "drop" in kinds and dice.chance(0.4):
+            chosen.append("drop")
+        weights = {kind: _KIND_WEIGHTS.get(kind, 1) for kind in chosen}
+        self._wire_kinds = [kind for kind in weights if kind in WIRE_FAULTS and kind != "hold"]
+        on_wire = [it for it in traffic.entries if rig.crosses_wire(it.src, it.dst)]
+        for _ in range(dice.spread(1, 8) + len(weights) // 2):
+            kind, entry = dice.weighted(weights), dice.pick(on_wire or traffic.entries)
+            if kind == "hold":
+                self._hold(entry)
+            elif kind in ("revoke", "restart"):
+                continue
+            elif kind not in WIRE_FAULTS:
+                self._outage(kind, entry)
+            elif dice.chance(0.35):
+                self._noise(kind, entry)
+            else:
+                self._aim(kind, entry)
+
+    def _add(self, kind: str, keys: Table) -> None:
+        self.rules.append({"do": kind} | keys | self._effect(kind) | {"optional": True})
+
+    def _span(self) -> int:
+        """A time on the scale of a packet, of the whole traffic, or of a timeout."""
+        most = self._dice.pick((3 * US, 30 * US, self._traffic.busy, 3 * self._rig.timeout))
+        return self._dice.between(max(1, most // 30), most)
+
+    def _effect(self, kind: str) -> Table:
+        dice = self._dice
+        if kind == "delay" or (kind in ("duplicate", "hold") and dice.chance(0.6)):
+            return {"by": spell(self._span())}
+        if kind == "corrupt" and dice.chance(0.4):
+            return {"header_offset": dice.between(0, 55 if self._protocol == "psm" else 19)}
+        if kind == "truncate":
+            return {"to": dice.spread(0, dice.pick((8, self._rig.payload - 1)))}
+        if kind == "flag":
+            return {"rhf": dice.some(_RHF_ERRORS) if dice.chance(0.2) else [dice.pick(_RHF_ERRORS)]}
+        return {}
+
+    def _start(self, entry: Entry) -> int:
+        return max(entry.at, entry.recv_at) if self._dice.chance(0.7) else entry.at
+
+    def _opcodes(self, entry: Entry) -> tuple[list[list[str]], list[list[str]]]:
+        path = entry.keys["op"]
+        if (self._protocol, path) not in _OPCODES or path == "message":
+            path = "long" if entry.keys["size"] > self._rig.long_above else "message"
+        return _OPCODES.get((self._protocol, path)) or _OPCODES[self._protocol, "message"]
+
+    def _select(self, entry: Entry) -> Table:
+        dice = self._dice
+        is_forward = dice.chance(0.7)
+        src, dst = (entry.src, entry.dst) if is_forward else (entry.dst, entry.src)
+        keys: Table = {"src": src, "dst": dst}
+        if dice.chance(0.75):
+            keys["opcode"] = list(dice.pick(self._opcodes(entry)[not is_forward]))
+        return keys
+
+    def _noise(self, kind: str, entry: Entry) -> None:
+        """Hits packets at random or at a fixed stride, or all of them for a while."""
+        dice, timeout = self._dice, self._rig.timeout
+        keys = self._select(entry) if dice.chance(0.4) else {}
+        start = self._start(entry)
+        if dice.chance(0.15):
+            start += dice.between(0, self._traffic.busy // 4)
+            self._add(kind, keys | {"after": spell(start), "until": spell(start + self._span())})
+            return
+        # The cost of go-back-N grows with the losses, so a long run gets fewer.
+        hits = dice.spread(2, 60)
+        share = min(0.3, max(0.002, hits / sum(it.packets for it in self._traffic.entries)))
+        if kind in _LOSSES or kind == "delay":
+            share = min(share, max(0.002, self._loss_left))
+            self._loss_left -= share
+        if start >= self._traffic.late:
+            keys["after"] = spell(self._traffic.late)
+        length = self._traffic.busy * dice.pick((1, 4, 20)) + timeout * dice.pick((0, 2, 8, 20))
+        keys["until"] = spell(start + length)
+        if dice.chance(0.15):
+            keys |= {"every": round(1 / share), "attempt": 1}
+        else:
+            keys["probability"] = round(share, 3)
+        self._add(kind, keys)
+
+    def _aim(self, kind: str, entry: Entry) -> None:
+        """Hits chosen packets, and perhaps then the packets that would repair that."""
+        dice = self._dice
+        if self._protocol in _CONNECTION and dice.chance(0.08):
+            opcode = dice.pick(_CONNECTION[self._protocol])
+            self._add(kind, {"opcode": opcode, "nth": dice.some((1, 2, 3))})
+            return
+        keys = self._select(entry)
+        among = entry.packets if keys["src"] == entry.src else 1 + entry.packets // 16
+        if keys.get("opcode") == _PSM_LONG and dice.chance(0.3):
+            keys["last_in_window"], among = True, entry.keys["count"]
+        elif self._protocol == "psm" and "opcode" not in keys and dice.chance(0.3):
+            keys["ack_req"], among = True, 1 + among // 8
+        if entry.at >= self._traffic.late:
+            keys["after"] = spell(entry.at)
+        first = dice.pick((dice.spread(1, among), dice.between(1, among), among))
+        hits = [first + step for step in range(dice.pick((1, 1, 1, 2, 4)))]
+        hits += [dice.spread(1, among) for _ in range(dice.spread(0, 3))]
+        self._add(kind, keys | {"nth": sorted(set(hits))})
+        while kind != "mark" and dice.chance(0.45):
+            self._follow_up(keys["src"], keys["dst"])
+
+    def _follow_up(self, src: int, dst: int) -> None:
+        dice = self._dice
+        complaints, retries = _RECOVERY[self._protocol]
+        keys: Table = dice.pick(
+            (
+                {"src": dst, "dst": src, "opcode": list(complaints)},
+                {"src": dst, "dst": src},
+                {"src": src, "dst": dst, "opcode": list(retries)},
+                {"src": src, "dst": dst, "attempt": 2},
+                {"src": src, "dst": dst, "attempt": dice.between(2, 3)},
+            )
+        )
+        keys |= {"armed_by": len(self.rules) - 1, "nth": dice.pick(([1], [1], [2], [1, 2]))[:]}
+        self._add(dice.pick(self._wire_kinds), keys)
+
+    def _hold(self, entry: Entry) -> None:
+        """Holds the first sending of a packet that its sender must repeat, which releases it."""
+        dice = self._dice
+        opcodes = dice.pick(self._opcodes(entry)[0])
+        if "ack" in opcodes:
+            return
+        keys = {"src": entry.src, "dst": entry.dst, "opcode": list(opcodes)}
+        release = keys | {"opcode": list(opcodes)}
+        nth = dice.spread(1, entry.packets)
+        self._add("hold", keys | {"attempt": 1, "nth": [nth], "release": release})
+
+    def _outage(self, kind: str, entry: Entry) -> None:
+        dice, rig = self._dice, self._rig
+        keys: Table = {"node": dice.pick((entry.src, entry.dst))}
+        if self.rules and dice.chance(0.25):
+            keys |= {"armed_by": len(self.rules) - 1, "at": spell(dice.spread(0, 5 * US))}
+        else:
+            keys["at"] = spell(self._start(entry) + dice.spread(256, self._traffic.busy // 2))
+        if kind != "reset":
+            keys["duration"] = spell(self._span())
+        if kind == "stall":
+            units = ["host", "host", "receive"]
+            if rig.target.has_hfi:
+                units.append("pio")
+            if not rig.target.has_hfi or (self._protocol == "psm" and rig.has_sdma):
+                units.append("sdma")
+            keys["unit"] = dice.pick(units)
+        self._add(kind, keys)

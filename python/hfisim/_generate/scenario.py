@@ -1,0 +1,107 @@
+"""One seed's scenario."""
+
+import contextlib
+import functools
+from typing import Any
+
+from hfisim._errors import InputError
+from hfisim._generate.constraints import SECTIONS, Constraints
+from hfisim._generate.dice import Dice
+from hfisim._generate.faults import Faults
+from hfisim._generate.rig import Rig, Table, draw_rig, pins_for
+from hfisim._generate.targets import Target
+from hfisim._generate.traffic import LARGEST_IN_ONE_PACKET, Traffic
+from hfisim._keys import FORMAT
+
+_SIMULATED = ("model", "rtl")
+_IN_WALL_TIME = ("udp", "verbs")
+_DRAWS_TO_CHECK_A_VALUE = 200
+
+
+def generate(seed: int, constraints: Constraints, backend: str = "model") -> Table:
+    """The scenario's tables, which depend on nothing but the arguments. Raises InputError."""
+    dice = Dice(seed)
+    target = dice.weighted(usable_targets(constraints, backend))
+    rig = _draw_rig(dice, target, constraints, backend)
+    traffic = Traffic(dice, rig, _operations(target, constraints), constraints.size)
+    kinds = [kind for kind in target.faults if kind in constraints.faults]
+    rules = Faults(dice, rig, traffic, kinds).rules
+    entries = [entry.table() for entry in traffic.entries]
+
+    operations = ", ".join(dict.fromkeys(entry["op"] for entry in entries))
+    faults = ", ".join(dict.fromkeys(rule["do"] for rule in rules)) or "no faults"
+    table: Table = {
+        "format": FORMAT,
+        "description": f"Seed {seed}: {target}, {rig.nodes} nodes; {operations}; {faults}",
+        "protocol": target.protocol,
+        "nodes": rig.nodes,
+        "seed": seed,
+    }
+    if backend in _IN_WALL_TIME:
+        table["watchdog"] = "30s"
+    parts: Table = {**rig.tables, "traffic": entries, "fault": rules}
+    return table | {name: part for name, part in parts.items() if part}
+
+
+def _operations(target: Target, constraints: Constraints) -> list[str]:
+    least, most = constraints.size
+    ruled_out = ("atomic", "active") if least > LARGEST_IN_ONE_PACKET else ()
+    return [
+        op
+        for op in target.operations
+        if op in constraints.operations and op not in ruled_out and (most or op != "atomic")
+    ]
+
+
+def _draw_rig(dice: Dice, target: Target, constraints: Constraints, backend: str) -> Rig:
+    """Ends, since `usable_targets` has seen such a draw succeed."""
+    choices = pins_for(target, constraints)
+    while True:
+        with contextlib.suppress(InputError):
+            return draw_rig(dice, target, backend in _SIMULATED, constraints.nodes, choices)
+
+
+def _check_pins(target: Target, constraints: Constraints, backend: str) -> None:
+    """Each pinned value must go with some choice of the other settings."""
+    choices = pins_for(target, constraints)
+
+    def check(only: dict[str, dict[str, tuple[Any, ...]]]) -> None:
+        causes: list[str] = []
+        for seed in range(_DRAWS_TO_CHECK_A_VALUE):
+            try:
+                draw_rig(Dice(seed), target, backend in _SIMULATED, constraints.nodes, only)
+                return
+            except InputError as error:
+                causes.append(str(error))
+        raise InputError(f"for {target}, {max(causes, key=causes.count)}")
+
+    for name in SECTIONS:
+        for key, values in choices[name].items():
+            for value in values:
+                check(choices | {name: choices[name] | {key: (value,)}})
+
+
+@functools.lru_cache(maxsize=16)
+def usable_targets(constraints: Constraints, backend: str) -> dict[Target, int]:
+    """With the weight of each. Raises InputError."""
+    if backend not in _SIMULATED + _IN_WALL_TIME:
+        backends = ", ".join(_SIMULATED + _IN_WALL_TIME)
+        raise InputError(f"--backend {backend}: random scenarios run on {backends}")
+    targets = [it for it in constraints.targets() if backend != "rtl" or it.nic == "hfi"]
+    if not targets:
+        raise InputError('nics = ["usnic"]: the RTL is an HFI\'s; allow "hfi", or use the model')
+    targets = [it for it in targets if _operations(it, constraints)]
+    if not targets:
+        raise InputError(
+            f"operations: none of {', '.join(constraints.operations)} is possible with "
+            f"{', '.join(constraints.protocols)} at the allowed sizes"
+        )
+    if constraints.faults:
+        targets = [it for it in targets if set(it.faults) & set(constraints.faults)]
+    if not targets:
+        raise InputError(
+            f"faults: the allowed protocols and NICs have none of {', '.join(constraints.faults)}"
+        )
+    for target in targets:
+        _check_pins(target, constraints, backend)
+    return {target: target.weight for target in targets}
