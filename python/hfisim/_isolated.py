@@ -36,11 +36,12 @@ _START = "import sys; sys.path[:] = sys.argv[4:]; import hfisim._isolated as i; 
 
 
 class DiedError(Exception):
-    """The call did not return. `failure.check` is "crash" or "hang"."""
+    """The call did not return. `failure.check` is "crash", perhaps by `signal`, or "hang"."""
 
-    def __init__(self, failure: Failure) -> None:
-        super().__init__(failure)
+    def __init__(self, failure: Failure, signal: int | None = None) -> None:
+        super().__init__(failure, signal)
         self.failure = failure
+        self.signal = signal
 
 
 class Isolated:
@@ -129,7 +130,7 @@ class _Child:
             self._wait(cpu_s)
             return pickle.load(self._answers)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            raise DiedError(self._cause_of_death(cpu_s)) from None
+            raise self._death(cpu_s) from None
 
     def _wait(self, limit_s: float) -> None:
         answers = select.poll()
@@ -142,22 +143,26 @@ class _Child:
                 Path(f"/proc/{self._process.pid}/stat").read_bytes().rpartition(b")")[2].split()
             )
             state, ticks = fields[0], fields[11:13]
-            # One that waits for a core is R, for a disk D, and for `fg` T.
-            asleep_s = asleep_s + _LOOK_EVERY_S if (state, ticks) == (b"S", last_ticks) else 0.0
+            # One that waits for a core is R, and for a disk D. A stopped job counts no looks.
+            is_asleep = state in b"STt" and ticks == last_ticks
+            asleep_s = asleep_s + _LOOK_EVERY_S if is_asleep else 0.0
             last_ticks = ticks
             if asleep_s >= limit_s:
                 raise DiedError(Failure("hang", f"the run has been asleep for {limit_s:g} s"))
 
-    def _cause_of_death(self, cpu_s: float) -> Failure:
+    def _death(self, cpu_s: float) -> DiedError:
         status = self._process.wait()
         if status == -signal.SIGPROF:
-            return Failure("hang", f"the run has not ended after {cpu_s:g} s of CPU time")
+            return DiedError(
+                Failure("hang", f"the run has not ended after {cpu_s:g} s of CPU time")
+            )
         if status < 0:
             cause = f"the process died of signal {-status} ({signal.strsignal(-status)})"
         else:
             cause = f"the process exited with status {status}"
         self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
-        return Failure("crash", f"{cause}\n{self._output.read().decode(errors='replace')}".strip())
+        message = f"{cause}\n{self._output.read().decode(errors='replace')}".strip()
+        return DiedError(Failure("crash", message), -status if status < 0 else None)
 
 
 def _serve() -> None:

@@ -43,21 +43,22 @@ def test_one_child_serves_many_calls_and_outlives_bad_input(child):
         ((int, "x"), "crash", "uncaught ValueError"),
         (ENDLESS, "hang", "0.3 s of CPU time"),
         ((time.sleep, 1000), "hang", "asleep"),
+        ((signal.raise_signal, signal.SIGSTOP), "hang", "asleep"),
     ],
 )
 def test_a_death_is_a_failure_and_the_next_call_works(child, call, check, words):
     with pytest.raises(DiedError) as death:
         child.call(*call, cpu_s=0.3)
     assert death.value.failure.check == check
+    assert death.value.signal == (signal.SIGSEGV if "Segmentation" in words else None)
     assert words in death.value.failure.message
     assert child.call(abs, -1) == 1
 
 
-def test_a_child_that_gets_no_cpu_has_not_hung(child):
-    pid = child.call(os.getpid)
-    os.kill(pid, signal.SIGSTOP)
-    threading.Timer(1, os.kill, (pid, signal.SIGCONT)).start()
-    assert child.call(os.getpid, cpu_s=0.25) == pid
+def test_a_call_that_is_slow_only_by_the_clock_has_not_hung(child):
+    child.call(
+        exec, "import time\nfor _ in range(10): time.sleep(0.1); sum(range(10**6))", cpu_s=0.75
+    )
 
 
 def test_another_thread_can_cancel_for_good(child):
