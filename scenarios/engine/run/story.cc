@@ -20,6 +20,11 @@ constexpr Duration kFoldsWithin = std::chrono::microseconds{50};
 
 }  // namespace
 
+std::string spell_event(const EventKind& kind, const EventValues& values) {
+  const auto& [first, second, third, fourth] = values;
+  return fmt::format(fmt::runtime(kind.format), first, second, third, fourth);
+}
+
 void Story::tell(Instant when, Subject subject, std::size_t number, const EventKind& kind,
                  const EventValues& values) {
   for (const auto& listener : listeners_) listener({when, subject, number, &kind});
@@ -60,13 +65,10 @@ std::vector<StoryLine> Story::lines(Instant origin) const {
     if (told.size() == kOpeningLines && omitted_ > 0) {
       told.push_back({told.back().when, fmt::format("{:>9}  {} more events", "...", omitted_)});
     }
-    const auto& [first, second, third, fourth] = line.values;
     const char* const subject = kSubjects.at(static_cast<std::size_t>(line.subject));
     std::string text = fmt::format("{:>9}  {} ", spell_roughly(line.when - origin),
                                    fmt::format(fmt::runtime(subject), line.number));
-    text += line.kind == nullptr
-                ? line.deed
-                : fmt::format(fmt::runtime(line.kind->format), first, second, third, fourth);
+    text += line.kind == nullptr ? line.deed : spell_event(*line.kind, line.values);
     if (line.repeats > 0) text += fmt::format(" (+{} more)", line.repeats);
     told.push_back({line.when - origin, std::move(text)});
   }

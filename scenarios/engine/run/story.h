@@ -19,6 +19,9 @@ struct StoryLine {
   std::string text;  ///< it begins with the time
 };
 
+/// The event's words, without their subject.
+[[nodiscard]] std::string spell_event(const EventKind& kind, const EventValues& values);
+
 class Story {
  public:
   enum class Subject { kNode, kNic, kFault };

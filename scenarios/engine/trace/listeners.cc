@@ -1,0 +1,30 @@
+#include "hfisim/scenarios/engine/trace/listener.h"
+#include "hfisim/scenarios/engine/trace/packet_capture.h"
+
+namespace hfisim {
+namespace {
+
+class CaptureListener final : public TraceListener {
+ public:
+  explicit CaptureListener(const TraceSetup& setup)
+      : capture_(setup.folder + "/packets.pcapng", setup.scenario.has_hfi()
+                                                       ? PacketCapture::Link::kOmniPath
+                                                       : PacketCapture::Link::kEthernet) {}
+  void on_packet(const TracedPacket& packet) override {
+    capture_.add(packet.wire, packet.link_crc, packet.when);
+  }
+  void on_end(const TracedEnd& /*end*/, Table& /*data*/) override { capture_.finish(); }
+
+ private:
+  PacketCapture capture_;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<TraceListener>> make_listeners(const TraceSetup& setup) {
+  std::vector<std::unique_ptr<TraceListener>> listeners;
+  listeners.push_back(std::make_unique<CaptureListener>(setup));
+  return listeners;
+}
+
+}  // namespace hfisim
