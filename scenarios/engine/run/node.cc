@@ -156,6 +156,11 @@ void Node::record(const Finished& finished, Status status, std::uint64_t length_
   traffic_.on_finished(finished);
   ++ledger_.completions;
   ++ledger_.operations;
+  const bool has_receive = is_matched(scenario_.streams[finished.message.stream].entry.op);
+  if (finished.kind == (has_receive ? Finished::Kind::kReceive : Finished::Kind::kSend) &&
+      (status == Status::kOk || status == Status::kTruncated)) {
+    ledger_.scoreboard.latency().end(when);
+  }
   // Disconnecting ends the receives whose sender was unreachable, which is no part of the traffic.
   if (!is_closing_) ledger_.last_completion = std::max(ledger_.last_completion, when);
   for (const std::uint64_t word :

@@ -33,6 +33,7 @@ struct Result {
   std::optional<Failure> failure;  ///< for a skip, the reason
   std::optional<std::uint64_t> digest;
   Duration time{0};  ///< from connected to the last completion
+  std::optional<Duration> mean_latency;
   double cpu_seconds = 0;
   std::uint64_t packets = 0;
   std::uint64_t bytes_verified = 0;

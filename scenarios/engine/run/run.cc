@@ -290,6 +290,7 @@ Result Run::finish() {
                 .failure = failure_,
                 .digest = ledger_.digest.value(),
                 .time = ledger_.last_completion - origin_.value_or(ledger_.last_completion),
+                .mean_latency = ledger_.scoreboard.latency().mean(),
                 .bytes_verified = ledger_.scoreboard.bytes_verified(),
                 .counters = counters(),
                 .story = story_.lines(origin_.value_or(Instant{}))};

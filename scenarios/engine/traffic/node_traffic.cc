@@ -86,6 +86,7 @@ void NodeTraffic::post_allowed(Side& side, Endpoint& endpoint, Instant now) {
       side.is_ready = true;
       return blocked_.push_back(&side);
     }
+    if (side.is_send) scoreboard_.latency().begin(now);
     post({side.stream, side.posted}, std::nullopt);
     if (side.is_send && stream.entry.blocking) blocked_by_ = {side.stream, side.posted};
   }

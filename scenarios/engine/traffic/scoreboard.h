@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "hfisim/scenarios/engine/traffic/active_board.h"
+#include "hfisim/scenarios/engine/traffic/latency_meter.h"
 #include "hfisim/scenarios/engine/traffic/message_board.h"
 #include "hfisim/scenarios/engine/traffic/one_sided_board.h"
 
@@ -24,6 +25,7 @@ class Scoreboard {
   [[nodiscard]] MessageBoard& messages() { return messages_; }
   [[nodiscard]] OneSidedBoard& one_sided() { return one_sided_; }
   [[nodiscard]] ActiveBoard& active() { return active_; }
+  [[nodiscard]] LatencyMeter& latency() { return latency_; }
   [[nodiscard]] std::vector<MessageId>& shared_sends() { return messages_.shared_sends(); }
 
   Finished finish(NodeId node, const Completion& completion);
@@ -39,6 +41,7 @@ class Scoreboard {
   MessageBoard messages_;
   OneSidedBoard one_sided_;
   ActiveBoard active_;
+  LatencyMeter latency_;
 };
 
 }  // namespace hfisim
