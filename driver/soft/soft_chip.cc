@@ -20,10 +20,12 @@ void SoftChip::write(std::uint32_t address, std::uint64_t value) {
     notice(send_.write(address, value));
   } else {
     receive_.write(address, value);
+    monitor_.access_made({address, true, value});
   }
 }
 
 std::uint64_t SoftChip::read(std::uint32_t address) {
+  monitor_.access_made({address});
   return SendLogic::is_register(address) ? send_.read(address) : receive_.read(address);
 }
 
@@ -55,6 +57,7 @@ void SoftChip::receive(const Packet& packet) {
          "only context 0 can stall a packet, and the kernel drains it at once");
   const auto& delivery = std::get<Delivery>(result);
   receive_counters_.count(arrival, delivery);
+  monitor_.packet_retired(arrival, delivery);
   record_events(arrival, delivery, events_);
 
   std::size_t offset = kHeaderBytes;

@@ -9,6 +9,7 @@
 #include "hfisim/driver/kernel/kernel_driver.h"
 #include "hfisim/model/logic/receive/receive_counters.h"
 #include "hfisim/model/logic/receive/receive_logic.h"
+#include "hfisim/model/logic/receive/receive_monitor.h"
 #include "hfisim/model/logic/send/send_logic.h"
 
 namespace hfisim::soft {
@@ -54,6 +55,7 @@ class SoftChip final : public Chip, private SendMemory {
   std::vector<std::uint32_t> senders_;
   ReceiveLogic receive_;
   ReceiveCounters receive_counters_;
+  ReceiveMonitor monitor_{events_};
   bool has_wake_up_ = false;
   KernelDriver kernel_;  // last, since it programs the rest as it starts
 };

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/ch3/bins.h"
 
 namespace hfisim::ch3 {
 
@@ -39,9 +40,11 @@ void Connection::disconnect(OperationId id) {
 
 Flaw Connection::on_close(const Header& close) {
   if (close.ack == 0 && takes_messages()) {
+    COVER(context_.events, bins::kClose, {{life_.asked, "both_ask"}, "asked"});
     life_.was_asked = true;
     write_due_close();
   } else if (close.ack == 1 && life_.asked && !life_.peer_agreed) {
+    COVER(context_.events, bins::kClose, "agreed");
     life_.peer_agreed = true;
   } else {
     return Flaw::kBadControl;
@@ -51,6 +54,8 @@ Flaw Connection::on_close(const Header& close) {
 
 // Either CLOSE promises that no message follows, so it waits for the sends.
 void Connection::write_due_close() {
+  COVER(context_.events, bins::kClose,
+        {{unfinished_sends_ > 0 && is_closing(), "waits_for_sends"}});
   if (unfinished_sends_ > 0 || !is_closing()) return;
   if (life_.was_asked) {
     write({.type = PacketType::kClose, .ack = 1}, {}, kLastWrite);

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/ch3/bins.h"
 #include "hfisim/host/common/scatter_gather.h"
 
 namespace hfisim::ch3 {
@@ -62,6 +63,7 @@ ConstBytes Dispatcher::read_header(Connection& connection, ConstBytes bytes) {
   inflow.header_bytes += used;
   if (inflow.header_bytes == kPacketHeaderBytes) {
     if (used < kPacketHeaderBytes) ++context_.counters.split_headers;
+    COVER(context_.events, bins::kStream, "header", used < kPacketHeaderBytes, used < bytes.size());
     inflow.header_bytes = 0;
     inflow.is_split = false;
     const Header header = Header::read(inflow.header);
@@ -77,6 +79,9 @@ ConstBytes Dispatcher::read_payload(Connection& connection, ConstBytes bytes) {
   const std::size_t used = std::min<std::uint64_t>(bytes.size(), inflow.left_bytes);
   if (used < inflow.left_bytes && !std::exchange(inflow.is_split, true)) {
     ++context_.counters.split_payloads;
+  }
+  if (used == inflow.left_bytes) {
+    COVER(context_.events, bins::kStream, "payload", inflow.is_split, used < bytes.size());
   }
   receiver_.on_payload(connection, bytes.first(used));
   return bytes.subspan(used);
@@ -136,7 +141,12 @@ void Dispatcher::on_written(PeerId peer, WriteToken token, bool taken) {
 }
 
 void Dispatcher::on_lost(PeerId peer) {
-  if (find(peer)->is_open()) end(*find(peer));
+  Connection& connection = *find(peer);
+  if (!connection.is_open()) return;
+  COVER(context_.events, bins::kClose,
+        {{connection.inflow.header_bytes + connection.inflow.left_bytes > 0, "lost_in_packet"},
+         "lost_between_packets"});
+  end(connection);
 }
 
 void Dispatcher::join(std::uint16_t communicator, std::span<const PeerId> members) {
@@ -174,10 +184,13 @@ Flaw Dispatcher::on_revoke(Connection& connection, std::uint16_t context_id) {
   const std::uint16_t communicator = communicator_of(context_id);
   if (!communicators_.is_joined(communicator)) {
     ++context_.counters.early_packets;
+    COVER(context_.events, bins::kRevoke, "early_revoke");
     communicators_.note_early_revoke(communicator, connection.peer());
     return Flaw::kNone;
   }
   if (!communicators_.rank_of(communicator, connection.peer())) return Flaw::kBadEnvelope;
+  COVER(context_.events, bins::kRevoke,
+        {{communicators_.revoked().contains(communicator), "heard_again"}, "first_heard"});
   revoke(communicator);
   receiver_.on_peer_revoked(connection, communicator);
   sender_.on_peer_revoked(connection, communicator);
@@ -189,6 +202,7 @@ void Dispatcher::break_off(Connection& connection, Flaw flaw) {
   const UnexpectedQueue& queue = receiver_.unexpected();
   const EventValues values{connection.peer(), queue.size(), queue.used_bytes()};
   ++(context_.counters.*counter);
+  COVER(context_.events, bins::kFlaw, static_cast<std::size_t>(flaw) - 1);
   context_.events.record(event, values);
   end(connection, fmt::format(fmt::runtime(event.format), values[0], values[1], values[2]));
 }

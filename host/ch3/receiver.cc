@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hfisim/host/ch3/bins.h"
 #include "hfisim/host/ch3/request_id.h"
 #include "hfisim/host/common/cursor_copy.h"
 
@@ -21,6 +22,27 @@ bool can_be_served(const Selector& selector, const Connection* named) {
   return selector.source == kAnyPeer || (named != nullptr && named->is_open());
 }
 
+template <const CoverGroup& Group>
+CoverLabel<Group> label_of(PacketType type) {
+  return {{type == PacketType::kEagerShortSend, "short"},
+          {type == PacketType::kEagerSyncSend, "sync"},
+          {type == PacketType::kReadySend, "ready"},
+          {type == PacketType::kRequestToSend, "rts"},
+          "eager"};
+}
+
+CoverLabel<bins::kTake> state_of(const Message& message) {
+  const bool is_sync = message.arrival.type == PacketType::kEagerSyncSend;
+  return {{message.status == Status::kNotReady, "not_ready"},
+          {message.status == Status::kRevoked, "revoked"},
+          {message.status == Status::kUnreachable, "unreachable"},
+          {message.arrival.type == PacketType::kRequestToSend, "rts"},
+          {message.is_arriving() && is_sync, "sync_arriving"},
+          {message.is_arriving(), "arriving"},
+          {is_sync, "sync_whole"},
+          "whole"};
+}
+
 }  // namespace
 
 ReceiveRequest& Receiver::make_request(const Receive& receive, Selector selector) {
@@ -37,6 +59,7 @@ void Receiver::post(const Receive& receive, Selector selector, Connection* named
   context_.channel.spend(Work::kMatch, 0);
   if (UnexpectedEntry* entry = matcher_.find_message(selector)) {
     matcher_.remove(*entry);
+    COVER(context_.events, bins::kTake, state_of(static_cast<Message&>(*entry)), "found");
     return take(request, static_cast<Message&>(*entry));
   }
   if (!can_be_served(selector, named)) return finish(request, Status::kUnreachable);
@@ -55,6 +78,7 @@ void Receiver::cancel(OperationId id, const Selector& selector) {
     auto& receive = static_cast<ReceiveRequest&>(entry);
     if (receive.id != id) continue;
     ++context_.counters.cancelled_receives;
+    COVER(context_.events, bins::kCancel, "receive");
     return finish(receive, Status::kCancelled);
   }
 }
@@ -62,15 +86,24 @@ void Receiver::cancel(OperationId id, const Selector& selector) {
 // CH3-31 and CH3-32.
 std::optional<Sighting> Receiver::probe(const Selector& selector, const Connection* named,
                                         bool claims) {
-  if (is_barred(selector.filter.tag)) return Sighting{Status::kRevoked, selector.source};
+  if (is_barred(selector.filter.tag)) {
+    COVER(context_.events, bins::kProbe, "revoked", claims);
+    return Sighting{Status::kRevoked, selector.source};
+  }
   context_.channel.spend(Work::kMatch, 0);
   auto* message = static_cast<Message*>(matcher_.find_message(selector));
   if (message == nullptr) {
+    COVER(context_.events, bins::kProbe, "nothing", claims);
     if (can_be_served(selector, named)) return std::nullopt;
     return Sighting{Status::kUnreachable, selector.source};
   }
   ++(claims ? context_.counters.claimed_messages : context_.counters.probe_hits);
   const Arrival& arrival = message->arrival;
+  COVER(context_.events, bins::kProbe,
+        {{arrival.type == PacketType::kRequestToSend, "rts"},
+         {message->is_arriving(), "arriving"},
+         "whole"},
+        claims);
   return Sighting{.peer = arrival.connection->peer(),
                   .tag = arrival.match.tag,
                   .message_bytes = arrival.length_bytes,
@@ -80,6 +113,7 @@ std::optional<Sighting> Receiver::probe(const Selector& selector, const Connecti
 void Receiver::post_claimed(const Receive& receive, std::uint64_t claim) {
   Message& message = unexpected_.redeem(claim);
   if (is_barred(message.envelope().tag)) message.status = Status::kRevoked;
+  COVER(context_.events, bins::kTake, state_of(message), "claimed");
   take(make_request(receive, {}), message);
 }
 
@@ -98,10 +132,14 @@ Flaw Receiver::on_message(Connection& connection, const Header& header) {
   context_.channel.spend(Work::kMatch, 0);
   if (auto* receive = static_cast<ReceiveRequest*>(matcher_.find_receive(envelope))) {
     ++context_.counters.expected_messages;
+    COVER(context_.events, bins::kArrival, label_of<bins::kArrival>(header.type), "posted",
+          header.data_bytes > 0);
     matcher_.remove(*receive);
     pair(*receive, arrival);
     if (has_data) inflow.receive = receive;
   } else if (is_barred(envelope.tag)) {
+    COVER(context_.events, bins::kArrival, label_of<bins::kArrival>(header.type), "revoked",
+          header.data_bytes > 0);
     ++context_.counters.revoked_messages;
     context_.events.record(
         kDropped, {connection.peer(), header.match.tag, communicator_of_key(envelope.tag)});
@@ -121,8 +159,11 @@ Flaw Receiver::keep(const Arrival& arrival) {
   const bool is_buffered = !is_ready && arrival.type != PacketType::kRequestToSend;
   Message* message = unexpected_.add(arrival, is_buffered ? arrival.length_bytes : 0);
   if (message == nullptr) return Flaw::kOverBudget;
+  COVER(context_.events, bins::kArrival, label_of<bins::kArrival>(arrival.type), "unexpected",
+        arrival.length_bytes > 0);
   if (!communicators_.is_joined(communicator_of(arrival.match.context_id))) {
     ++context_.counters.early_packets;
+    COVER(context_.events, bins::kRevoke, "early_message");
   }
   if (is_buffered) arrival.connection->inflow.message = message;
   if (is_ready) {
@@ -144,6 +185,8 @@ void Receiver::pair(ReceiveRequest& receive, const Arrival& arrival) {
     connection.write({.type = PacketType::kEagerSyncAck, .sender_req_id = arrival.sender_req_id});
   } else if (arrival.type == PacketType::kRequestToSend) {
     receive.awaits_rendezvous = true;
+    COVER(context_.events, bins::kWrap,
+          {{receive.handle().reuse == RequestReuse::kMax + 1, "receive_id"}});
     connection.write({.type = PacketType::kClearToSend,
                       .sender_req_id = arrival.sender_req_id,
                       .receiver_req_id = request_id(receive)});
@@ -189,6 +232,11 @@ Flaw Receiver::on_cancel_request(Connection& connection, const Header& header) {
   if (!communicators_.is_plausible(connection.peer(), header.match)) return Flaw::kBadEnvelope;
   context_.channel.spend(Work::kMatch, 0);
   Message* message = unexpected_.find_sent(connection, header);
+  COVER(context_.events, bins::kCancel,
+        {{message == nullptr, "too_late"},
+         {message && message->arrival.type == PacketType::kRequestToSend, "rts"},
+         {message && message->arrival.type == PacketType::kEagerSyncSend, "sync"},
+         "eager"});
   connection.write({.type = PacketType::kCancelSendResponse,
                     .sender_req_id = header.sender_req_id,
                     .ack = message != nullptr ? 1U : 0U});
@@ -235,11 +283,18 @@ void Receiver::succeed(ReceiveRequest& receive) {
     status = Status::kMistyped;
     ++context_.counters.mistyped_receives;
   }
+  COVER(context_.events, bins::kReceived, label_of<bins::kReceived>(receive.arrival.type),
+        {{status == Status::kTruncated, "truncated"},
+         {status == Status::kMistyped, "mistyped"},
+         "ok"});
   finish(receive, status);
 }
 
 void Receiver::finish(ReceiveRequest& receive, Status status) {
   const Arrival& arrival = receive.arrival;
+  COVER(context_.events, bins::kFailedReceive,
+        {{status == Status::kRevoked, "revoked"}, {status == Status::kUnreachable, "unreachable"}},
+        {{receive.is_posted(), "posted"}, {arrival.connection != nullptr, "matched"}, "new"});
   context_.complete({.id = receive.id,
                      .status = status,
                      .peer = arrival.connection != nullptr ? arrival.connection->peer()
@@ -276,6 +331,9 @@ void Receiver::on_revoked(std::uint16_t communicator) {
       finish(receive, Status::kRevoked);
   });
   for (UnexpectedEntry& entry : matcher_.messages()) {
+    COVER(context_.events, bins::kRevoke,
+          {{is_hit(entry.envelope().tag), "purges_message"},
+           {communicator_of_key(entry.envelope().tag) == communicator, "spares_recovery"}});
     if (!is_hit(entry.envelope().tag)) continue;
     ++context_.counters.revoked_messages;
     unexpected_.release(static_cast<Message&>(entry));

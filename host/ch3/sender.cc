@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/ch3/bins.h"
 #include "hfisim/host/ch3/envelope.h"
 #include "hfisim/host/ch3/request_id.h"
 #include "hfisim/host/common/scatter_gather.h"
@@ -51,6 +52,9 @@ void Sender::post(Connection& connection, const Send& send, Match match, SendMod
   connection.on_send_posted();
   connection.watch();
   if (connection.is_self()) ++context_.counters.self_sends;
+  COVER(context_.events, bins::kSend, {{connection.is_self(), "to_self"}});
+  COVER(context_.events, bins::kWrap,
+        {{request.handle().reuse == RequestReuse::kMax + 1, "send_id"}});
   if (send.will_cancel) {
     request.cancel = Cancel::kPromised;
     cancellable_[send.id] = &request;
@@ -97,6 +101,7 @@ void Sender::on_written(WriteToken token, bool taken) {
   SendRequest* send = find_request(requests_, static_cast<std::uint32_t>(token));
   ensure(send != nullptr && send->is_writing, "a send outlives its write");
   send->is_writing = false;
+  COVER(context_.events, bins::kSend, {{!taken, "ended_while_writing"}});
   if (!taken) fail(*send, Status::kUnreachable);
   settle(*send);
 }
@@ -116,6 +121,11 @@ Flaw Sender::on_match(SendRequest& send, Reply reply, const Header& header) {
   if (send.awaited != reply) return Flaw::kBadHandle;
   send.awaited = Reply::kNone;
   send.is_matched = true;
+  COVER(context_.events, bins::kSend,
+        {{send.status == Status::kRevoked, "reply_after_revoke"},
+         {reply == Reply::kClearToSend, "cts"},
+         {send.is_writing, "ack_before_taken"},
+         "ack_after_taken"});
   // A revoked send has no data left. Its REVOKE tells the receiver so.
   if (reply == Reply::kClearToSend && send.status == Status::kOk) {
     send.is_writing = true;
@@ -148,6 +158,8 @@ void Sender::on_revoked(std::uint16_t communicator) {
         is_recovery(send.match.tag)) {
       return;
     }
+    COVER(context_.events, bins::kSend,
+          {{send.awaited == Reply::kAck, "revoked_awaiting_ack"}, "revoked_awaiting_cts"});
     fail(send, Status::kRevoked);
     drop_promise(send);
     settle(send);
@@ -166,6 +178,7 @@ void Sender::on_peer_revoked(Connection& connection, std::uint16_t communicator)
 // CH3-W11. A send that waits only for the channel ends as the channel reports.
 void Sender::on_ended(Connection& connection) {
   for (SendRequest& send : connection.sends) {
+    COVER(context_.events, bins::kSend, {{send.awaited != Reply::kNone, "ended_awaiting_reply"}});
     if (send.awaited != Reply::kNone || send.cancel != Cancel::kNone)
       fail(send, Status::kUnreachable);
     drop_promise(send);

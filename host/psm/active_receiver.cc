@@ -5,6 +5,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/host/psm/active_packet.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 namespace {
@@ -34,12 +35,25 @@ Verdict ActiveReceiver::on_packet(Peer& peer, const ReceivedPacket& packet) {
   const std::optional<ActiveMessage> message =
       decode_active(packet.header, packet.payload, arguments);
   if (!message) return Verdict::kMalformed;
-  if (opcode == Opcode::kAmRequest && !sender_.can_reply_to(peer)) return Verdict::kNoRoom;
+  if (opcode == Opcode::kAmRequest && !sender_.can_reply_to(peer)) {
+    COVER(context_.events, bins::kWait, "reply_slot");
+    return Verdict::kNoRoom;
+  }
 
   const MessageSequence sequence{packet.header.get<field::MsgSeq>()};
   const std::int64_t ahead = sequence.ahead_of(peer.active.expected);
-  if (ahead > std::min(kMostHeld, context_.config.held_messages)) return Verdict::kNoRoom;
+  const bool is_too_far = ahead > std::min(kMostHeld, context_.config.held_messages);
+  COVER(context_.events, bins::kOrder, "active",
+        {{ahead == 0, "in_turn"}, {ahead < 0, "stale"}, {is_too_far, "too_far"}, "held"});
+  if (is_too_far) return Verdict::kNoRoom;
   if (ahead == 0) {
+    COVER(context_.events, bins::kActive,
+          {{opcode == Opcode::kAmReply, "reply"},
+           {opcode == Opcode::kAmRequest, "request"},
+           "no_reply"},
+          {{message->data.empty(), "no_data"},
+           {packet.header.get<field::AmIsTiny>() != 0, "in_header"},
+           "in_payload"});
     run(peer, opcode, *message);
     release_held(peer);
   } else if (ahead < 0 || held_.contains(held_key(peer, sequence))) {
@@ -70,6 +84,7 @@ void ActiveReceiver::release_held(Peer& peer) {
 
 void ActiveReceiver::run(Peer& peer, Opcode opcode, const ActiveMessage& message) {
   peer.active.expected = peer.active.expected.next();
+  COVER(context_.events, bins::kWrap, {{peer.active.expected.value() == 0, "active_msgseq"}});
   Counters& counters = context_.counters;
   if (handlers_ == nullptr) {
     ++counters.unknown_packets;

@@ -4,6 +4,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/host/psm/active_packet.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 
@@ -23,7 +24,10 @@ ActiveSend::ActiveSend(ActiveSender& sender, Peer& peer, Opcode opcode,
 }
 
 bool ActiveSend::queue_blocks() {
-  if (!sender_.path_.blocks.available()) return false;
+  if (!sender_.path_.blocks.available()) {
+    COVER(sender_.context_.events, bins::kWait, "block_for_active");
+    return false;
+  }
   queue();
   return true;
 }
@@ -70,6 +74,7 @@ void ActiveSender::request(OperationId id, Peer& peer, const ActiveMessage& mess
     path_.blocks.request(send, context_.counters.scb_egr_unavail_cnt);
   } else {
     ++context_.counters.scb_egr_unavail_cnt;
+    COVER(context_.events, bins::kWait, "request_slot");
     peer.waiting_requests.push_back(send.slot_link_);
   }
 }

@@ -37,6 +37,7 @@ struct Block : Pooled {
   Buffer storage;
   /// The storage counts as a bounce buffer (MQ-9).
   bool bounced = false;
+  bool was_trimmed = false;
 
   /// How many packets its flow queued before the first of these. Unlike a PSN, it never wraps.
   std::uint64_t position = 0;

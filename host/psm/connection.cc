@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/psm/bins.h"
+
 namespace hfisim::psm {
 namespace {
 
@@ -90,6 +92,7 @@ void Connection::ask() {
 }
 
 void Connection::on_timeout() {
+  COVER(context_.events, bins::kConnection, "timeout", outgoing_);
   if (outgoing_ == Outgoing::kDraining && peer_.packets_heard != heard_before_) {
     heard_before_ = peer_.packets_heard;
     timer_.arm(end_of_patience());
@@ -122,10 +125,13 @@ bool Connection::send_owed(bool& owed, Opcode opcode, std::uint32_t run_key) {
 }
 
 bool Connection::on_connect_request(const ConnectPayload& request) {
+  COVER(context_.events, bins::kConnection, "connect_request", outgoing_);
   const bool same_key = request.run_key == peer_key_;
   if (unreachable_ || (incoming_ ? !same_key : same_key && context_.now < linger_until_)) {
+    COVER(context_.events, bins::kConnectCase, "stray_request");
     return false;
   }
+  COVER(context_.events, bins::kConnectCase, {{incoming_, "repeated_request"}});
   if (!incoming_) {
     adopt(request, outgoing_ != Outgoing::kNone && outgoing_ != Outgoing::kWaiting);
     peer_key_ = request.run_key;
@@ -138,8 +144,10 @@ bool Connection::on_connect_request(const ConnectPayload& request) {
 }
 
 void Connection::on_connect_reply(const ConnectPayload& reply) {
+  COVER(context_.events, bins::kConnection, "connect_reply", outgoing_);
   if (outgoing_ != Outgoing::kWaiting || reply.run_key != own_key_) return;
   if (reply.result != kConnectOk) {
+    COVER(context_.events, bins::kConnectCase, "denied");
     finish(Outgoing::kNone, Status::kDenied);
     return;
   }
@@ -149,6 +157,7 @@ void Connection::on_connect_reply(const ConnectPayload& reply) {
 }
 
 bool Connection::on_disconnect_request(const ConnectPayload& request) {
+  COVER(context_.events, bins::kConnection, "disconnect_request", outgoing_);
   if (!open_ || request.connidx != peer_.route.connidx()) return false;
   if (incoming_) {
     incoming_ = owes_connect_reply_ = false;
@@ -162,6 +171,7 @@ bool Connection::on_disconnect_request(const ConnectPayload& request) {
 }
 
 void Connection::on_disconnect_reply() {
+  COVER(context_.events, bins::kConnection, "disconnect_reply", outgoing_);
   if (outgoing_ != Outgoing::kWaitingDisconnect) return;
   ++context_.advances;
   finish(Outgoing::kNone, Status::kOk);
@@ -171,6 +181,7 @@ void Connection::on_disconnect_reply() {
 void Connection::give_up() {
   if (unreachable_) return;
   unreachable_ = true;
+  COVER(context_.events, bins::kConnection, "give_up", outgoing_);
   ++context_.counters.unreachable_peers;
   context_.events.record(kGaveUp, {peer_.route.id()});
   if (in_progress()) finish(Outgoing::kNone, Status::kUnreachable);
@@ -193,6 +204,7 @@ void Connection::adopt(const ConnectPayload& announced, bool other_direction_is_
   if (open_) {
     if (other_direction_is_up || announced.connidx == peer_.route.connidx()) return;
     // The peer has closed its end and opened another while our own request was under way.
+    COVER(context_.events, bins::kConnectCase, "peer_reopened");
     listener_.on_parting(peer_, Parting::kClosed);
     peer_.reset_flows();
   }

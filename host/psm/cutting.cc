@@ -72,6 +72,7 @@ void trim(Block& block, std::uint32_t packets, std::uint32_t fragment_bytes) {
     cursor.fill(block, block.packets - packets);
   }
   block.position += packets;
+  block.was_trimmed = true;
   // The kernel leaves the header of a lone packet as it is (GBN-8).
   if (block.packets == 1) request_ack(block.header);
 }

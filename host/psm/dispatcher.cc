@@ -4,6 +4,7 @@
 
 #include "hfisim/base/layout/rhf.h"
 #include "hfisim/base/layout/tid.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 namespace {
@@ -19,6 +20,24 @@ bool is_exptid(const Header& header) {
 bool is_whole_eager(const ReceivedPacket& packet) {
   return rhf::RcvType::get(packet.rhf) == rhf::kEager &&
          packet.payload.size() == lrh::payload_bytes(rhf::PktLen::get(packet.rhf));
+}
+
+CoverLabel<bins::kRhfRow> row_of(std::uint64_t flags) {
+  const bool is_expected = rhf::RcvType::get(flags) == rhf::kExpected;
+  const std::uint64_t flow_error = is_expected ? rhf::RcvTypeErr::get(flags) : 0;
+  const bool tid_error = rhf::TidErr::get(flags) != 0;
+  return {{tid_error && !is_expected, "eager_tid"},
+          {flow_error == rhf::kFlowGenerationError, "generation"},
+          {tid_error, "expected_tid"},
+          {flow_error == rhf::kFlowSequenceError, "sequence"},
+          "other"};
+}
+
+CoverLabel<bins::kEagerFull> label_of(Opcode opcode) {
+  return {{opcode == Opcode::kShort, "short"},        {opcode == Opcode::kEager, "eager"},
+          {opcode == Opcode::kLongRts, "rts"},        {opcode == Opcode::kLongCts, "cts"},
+          {opcode == Opcode::kLongData, "long_data"}, {opcode == Opcode::kExpTid, "exptid"},
+          {is_connection(opcode), "connection"},      {is_active(opcode), "active"}};
 }
 
 }  // namespace
@@ -47,6 +66,7 @@ void Dispatcher::on_entry(const ReceivedPacket& packet) {
     on_checked(*checked, was_prescanned);
   } else {
     ++counters_.checksum_errors;
+    COVER(path_.context.events, bins::kDrop, "checksum");
     path_.context.events.record(kBadChecksum,
                                 {packet.header.get<bth::Opcode>(), packet.header.get<lrh::Slid>()});
   }
@@ -58,6 +78,7 @@ void Dispatcher::on_error(const ReceivedPacket& packet) {
   const std::uint32_t type = rhf::RcvType::get(packet.rhf);
   const bool tid_error = rhf::TidErr::get(packet.rhf) != 0;
   const bool data_error = (packet.rhf & rhf::kDataErrors) != 0;
+  COVER(path_.context.events, bins::kRhfRow, row_of(packet.rhf), data_error);
 
   if (type == rhf::kEager && tid_error) {
     ++counters_.hdr_overflow;
@@ -90,6 +111,7 @@ void Dispatcher::count_error_flags(std::uint64_t flags) {
 
 // RHF-3.
 void Dispatcher::on_eager_overflow(const Header& header) {
+  COVER(path_.context.events, bins::kEagerFull, label_of(opcode_of(header)));
   Peer* peer = peers_.sender_of(header);
   if (peer == nullptr) return;
   const std::uint32_t flow = header.get<bth::Flow>();
@@ -128,6 +150,7 @@ void Dispatcher::on_intact(const ReceivedPacket& packet) {
 
   if (!is_known(opcode)) {
     ++counters_.unknown_packets;
+    COVER(path_.context.events, bins::kDrop, "unknown_opcode");
   } else if (is_exptid(header) && (eager || rhf::RcvType::get(packet.rhf) == rhf::kExpected)) {
     expected_.on_packet(*peer, packet, eager ? Placement::kDiverted : Placement::kInSequence);
   } else if (!eager || opcode == Opcode::kExpTid) {
@@ -150,6 +173,7 @@ void Dispatcher::on_sequenced(Peer& peer, const ReceivedPacket& packet) {
     const Verdict verdict = deliver(peer, packet);
     if (verdict == Verdict::kMalformed) ++counters_.malformed_packets;
     if (verdict == Verdict::kNoRoom) ++counters_.refused_packets;
+    COVER(path_.context.events, bins::kDrop, {{verdict == Verdict::kMalformed, "malformed"}});
     return verdict == Verdict::kAccepted;
   });
 }
@@ -198,6 +222,7 @@ Peer* Dispatcher::sender_of(const Header& header) {
   if (peer != nullptr) {
     ++peer->packets_heard;
   } else {
+    COVER(path_.context.events, bins::kDrop, "stray");
     strays_.note(header);
   }
   return peer;

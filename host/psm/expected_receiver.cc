@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/psm/bins.h"
+
 namespace hfisim::psm {
 namespace {
 
@@ -51,7 +53,10 @@ ReceiveRequest* ExpectedReceiver::next_in_line() const {
 bool ExpectedReceiver::queue_blocks() {
   retry_timer_.cancel();
   while (ReceiveRequest* request = next_in_line()) {
-    if (!path_.blocks.available()) return false;
+    if (!path_.blocks.available()) {
+      COVER(context_.events, bins::kWait, "block_for_grant");
+      return false;
+    }
     if (!grant_window(*request)) {
       ++context_.counters.tid_grant_waits;
       if (open_windows_ == 0 || context_.driver.info().subcontexts > 1) {
@@ -66,8 +71,9 @@ bool ExpectedReceiver::queue_blocks() {
 }
 
 bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
-  if (open_windows_ == context_.config.tidflows) return false;
-  const std::optional<std::uint32_t> flow = context_.driver.tidflows().claim();
+  const std::optional<std::uint32_t> flow =
+      open_windows_ == context_.config.tidflows ? std::nullopt : context_.driver.tidflows().claim();
+  COVER(context_.events, bins::kWait, {{!flow, "tidflow"}});
   if (!flow) return false;
   Peer& peer = *request.peer();
   const Bytes target = request.target();
@@ -77,9 +83,11 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
   const TidUpdate update = context_.driver.register_pages(
       {payload - grant.entry_offset_bytes, grant.page_span_bytes()}, tidinfo_);
   if (update.tids == 0) {
+    COVER(context_.events, bins::kWait, "tid_entries");
     context_.driver.tidflows().release(*flow);
     return false;
   }
+  const std::uint32_t planned_bytes = grant.length_bytes;
   grant.shrink_to(update.length_bytes);
   const auto tidinfo = std::span(tidinfo_).first(update.tids);
 
@@ -88,6 +96,14 @@ bool ExpectedReceiver::grant_window(ReceiveRequest& request) {
   ++open_windows_;
   ++peer.granted_windows;
   request.granting.granted_bytes += grant.length_bytes;
+  COVER(context_.events, bins::kGrant,
+        {{grant.length_bytes == target.size(), "only"},
+         {grant.message_offset_bytes == 0, "first"},
+         {request.granting.granted_bytes == target.size(), "last"},
+         "middle"},
+        {{grant.length_bytes < planned_bytes, "shrunk"},
+         {update.tids == 1, "one_entry"},
+         "several_entries"});
   if (request.granting.granted_bytes == target.size()) {
     request.granting.link.unlink();
   } else if (context_.config.interleave_grants) {  // TID-36
@@ -140,6 +156,7 @@ void ExpectedReceiver::on_packet(const Peer& peer, const ReceivedPacket& packet,
                                  Placement placement) {
   if (placement == Placement::kDiverted) ++context_.counters.diverted_packets;
   ReceiveWindow* window = window_of(packet.header, &peer);
+  COVER(context_.events, bins::kWindowCase, {{window == nullptr, "late_packet"}});
   if (window == nullptr || !window->on_packet(packet, placement)) return;
   ReceiveRequest& request = *window->request();
   close(*window);
@@ -150,6 +167,8 @@ void ExpectedReceiver::on_packet(const Peer& peer, const ReceivedPacket& packet,
 void ExpectedReceiver::on_payload_lost(const Peer* peer, const Header& header) {
   if (ReceiveWindow* window = window_of(header, peer)) {
     window->on_payload_lost(header, peer != nullptr);
+  } else {
+    COVER(context_.events, bins::kPayloadLost, peer != nullptr, "no_window");
   }
 }
 
@@ -160,7 +179,11 @@ void ExpectedReceiver::on_generation_error(const Header& header) {
 
 // A window that has finished says nothing: its completion is on its way.
 void ExpectedReceiver::on_probe(const Peer& peer, const Header& header) {
-  if (ReceiveWindow* window = find(FirstDescriptor::get(header), &peer)) window->on_probe(header);
+  if (ReceiveWindow* window = find(FirstDescriptor::get(header), &peer)) {
+    window->on_probe(header);
+  } else {
+    COVER(context_.events, bins::kWindowProbe, "finished", context_.driver.info().subcontexts > 1);
+  }
 }
 
 std::size_t ExpectedReceiver::entries() const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hfisim/base/layout/send.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 namespace {
@@ -33,6 +34,10 @@ PathRate::PathRate(Context& context, std::uint32_t lid)
       timer_(context.timers, [this] { step_down(); }) {}
 
 void PathRate::on_becn() {
+  COVER(context_.events, bins::kCongestion,
+        {{index_ + config_.increase > config_.limit, "at_limit"},
+         {index_ == config_.min, "first_raise"},
+         "later_raise"});
   if (index_ + config_.increase > config_.limit) return;
   if (index_ == config_.min) {
     context_.events.record(kSlowed, {lid_});
@@ -51,6 +56,7 @@ void PathRate::step_down() {
     timer_.arm(context_.after(config_.timer));
   } else {
     ++context_.counters.rate_recoveries;
+    COVER(context_.events, bins::kCongestion, "recovered");
     context_.events.record(kRecovered, {lid_, std::exchange(peak_, 0)});
   }
 }

@@ -6,6 +6,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/base/random.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 
@@ -58,6 +59,7 @@ bool PeerTable::on_connection_packet(Opcode opcode, ConstBytes payload) {
   Connection* connection = known == by_epid_.end() ? nullptr : known->second;
   if (opcode == Opcode::kDisconnectRequest) {
     if (connection == nullptr || !connection->on_disconnect_request(*decoded)) {
+      COVER(context_.events, bins::kConnectCase, "disconnect_without_record");
       reply_without_record(Opcode::kDisconnectReply, *decoded, kConnectOk);
     }
   } else if (connection == nullptr) {
@@ -73,6 +75,7 @@ bool PeerTable::on_connection_packet(Opcode opcode, ConstBytes payload) {
 bool PeerTable::on_connect_request(const ConnectPayload& request) {
   const ConnectResult result = request.judge(context_.driver.info().pkey);
   if (result != kConnectOk) {
+    COVER(context_.events, bins::kConnectCase, "refused");
     reply_without_record(Opcode::kConnectReply, request, result);
     return true;
   }

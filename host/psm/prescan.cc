@@ -1,6 +1,7 @@
 #include "hfisim/host/psm/prescan.h"
 
 #include "hfisim/base/layout/rhf.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 namespace {
@@ -32,11 +33,13 @@ void Prescan::act_on(const Header& header) {
   if (peer == nullptr) return;
   Context& context = path_.context;
   if (asks_for_becn(header)) {
+    COVER(context.events, bins::kCongestion, "prescanned_fecn");
     ++context.counters.prescanned_marks;
     const std::uint32_t flow = header.get<bth::Flow>();
     const bool names_flow = opcode_of(header) != Opcode::kExpTid && flow < kGoBackNFlows;
     peer->receiving[names_flow ? flow : context.message_flow].send_becn();
   } else if (lowers_rate(header)) {
+    COVER(context.events, bins::kCongestion, "prescanned_becn");
     ++context.counters.prescanned_marks;
     ++context.counters.becn_recv;
     path_.rate_to(peer->route.lid()).on_becn();

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hfisim/host/psm/bins.h"
+
 namespace hfisim::psm {
 namespace {
 
@@ -15,6 +17,13 @@ constexpr EventKind kEagerOverflow{
     "eager_overflow",
     "has no eager buffer for PSN {3} on flow {1} from node {0}: NAK from PSN {2}, with BECN"};
 
+CoverLabel<bins::kOutOfTurn> label_of(Opcode opcode) {
+  return {{opcode == Opcode::kTiny, "tiny"},   {opcode == Opcode::kShort, "short"},
+          {opcode == Opcode::kEager, "eager"}, {opcode == Opcode::kLongRts, "rts"},
+          {opcode == Opcode::kLongCts, "cts"}, {opcode == Opcode::kLongData, "long_data"},
+          {is_active(opcode), "active"},       "completion"};
+}
+
 }  // namespace
 
 ReceiveFlow::ReceiveFlow(SendPath& path, const Route& route, FlowId flow)
@@ -27,10 +36,15 @@ ReceiveFlow::ReceiveFlow(SendPath& path, const Route& route, FlowId flow)
 bool ReceiveFlow::is_expected(const Header& header) {
   const bool cca = context_.config.cca.enabled;
   if (cca && header.get<bth::Fecn>() != 0 && gap_count_ % kGapPerBecn == 0) {  // CCA-3
+    COVER(context_.events, bins::kCongestion, "fecn_on_flow");
     ++gap_count_;
     owe_becn();
   }
   const std::int64_t ahead = expected_.distance_to(header.get<bth::Psn>());
+  COVER(
+      context_.events, bins::kSequence, flow_,
+      {{ahead == 0, "expected"}, {ahead < 0, "duplicate"}, {nak_sent_, "later_gap"}, "first_gap"});
+  if (ahead != 0) COVER(context_.events, bins::kOutOfTurn, label_of(opcode_of(header)), ahead < 0);
   if (ahead < 0) {
     ++context_.counters.duplicate_packets;
   } else if (ahead > 0 && !nak_sent_) {
@@ -38,7 +52,10 @@ bool ReceiveFlow::is_expected(const Header& header) {
     owe_nak(kGap, header.get<bth::Psn>());
   } else if (ahead > 0 && cca) {  // CCA-4
     gap_count_ = static_cast<std::uint32_t>(ahead);
-    if (gap_count_ > ack_interval(context_.config.flow_credits)) send_becn();
+    if (gap_count_ > ack_interval(context_.config.flow_credits)) {
+      COVER(context_.events, bins::kCongestion, "long_gap");
+      send_becn();
+    }
   }
   return ahead == 0;
 }
@@ -55,6 +72,11 @@ void ReceiveFlow::on_accepted(const Header& header) {
 
 void ReceiveFlow::on_probe(const Header& header) {
   const std::int64_t ahead = expected_.distance_to(header.get<bth::Psn>());
+  COVER(context_.events, bins::kProbe, flow_,
+        {{ahead < 0, "ack"},
+         {ahead > ack_interval(context_.config.flow_credits), "nak_with_becn"},
+         {nak_sent_, "nak_again"},
+         "nak"});
   if (ahead >= 0) {
     ++heard_;
     owes_becn_ |= ahead > ack_interval(context_.config.flow_credits);
@@ -68,7 +90,10 @@ void ReceiveFlow::on_probe(const Header& header) {
 
 void ReceiveFlow::on_eager_overflow(const Header& header) {
   ++heard_;
-  if (nak_sent_ || expected_.distance_to(header.get<bth::Psn>()) < 0) return;
+  const bool is_old = expected_.distance_to(header.get<bth::Psn>()) < 0;
+  COVER(context_.events, bins::kEagerFullNak, flow_,
+        {{is_old, "duplicate"}, {nak_sent_, "nak_already_sent"}, "nak"});
+  if (nak_sent_ || is_old) return;
   gap_count_ = 0;
   owe_becn();
   owe_nak(kEagerOverflow, header.get<bth::Psn>());

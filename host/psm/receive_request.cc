@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "hfisim/host/psm/bins.h"
+
 namespace hfisim::psm {
 
 ReceiveRequest::ReceiveRequest(SendPath& path, Pool<ReceiveRequest>& home, const Receive& receive,
@@ -42,7 +44,10 @@ void ReceiveRequest::send_plain_cts(std::uint32_t send_token, bool has_data) {
 }
 
 bool ReceiveRequest::queue_blocks() {
-  if (!path_.blocks.available()) return false;
+  if (!path_.blocks.available()) {
+    COVER(path_.context.events, bins::kWait, "block_for_cts");
+    return false;
+  }
   Header cts = peer_->route.header(Opcode::kLongCts);
   cts.set<field::ReceiveToken>(token::of(handle()))
       .set<field::MessageLength>(target_.size())
@@ -75,6 +80,7 @@ void ReceiveRequest::count_arrived(std::uint32_t length_bytes) {
 void ReceiveRequest::complete() {
   if (!segments_.empty()) {
     scatter(target_, segments_);
+    COVER(path_.context.events, bins::kQueue, "scattered");
     path_.context.driver.spend(Work::kCopy, target_.size());
   }
   finish(target_.size() < message_bytes_ ? Status::kTruncated : Status::kOk, target_.size());

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "hfisim/base/layout/rhf.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 namespace {
@@ -60,16 +61,19 @@ void ReceiveWindow::close() {
   context_.driver.tidflows().release(flow_);
   tidinfo_.clear();
   genc_ = genc_.next();
+  COVER(context_.events, bins::kWrap, {{genc_.value() == 0, "receive_genc"}});
   request_ = nullptr;
 }
 
 bool ReceiveWindow::on_packet(const ReceivedPacket& packet, Placement placement) {
   const Header& header = packet.header;
   if (context_.config.cca.enabled && header.get<bth::Fecn>() != 0) {  // CCA-5
+    COVER(context_.events, bins::kCongestion, "fecn_on_window");
     ++context_.counters.congestion_pkts;
     owes_becn_ = true;
   }
   const TidflowPsn psn = context_.tidflow_psn(header.get<bth::Psn>());
+  COVER(context_.events, bins::kWindowCase, {{psn.generation != generation_, "old_generation"}});
   if (psn.generation != generation_) return false;
   const std::uint64_t offset = header.get<field::Offset>();
   const std::uint64_t end = offset + lrh::payload_bytes(rhf::PktLen::get(packet.rhf));
@@ -84,6 +88,8 @@ bool ReceiveWindow::on_packet(const ReceivedPacket& packet, Placement placement)
   std::optional<Sequence> table;
   if (!counted || psn.sequence != shadow_) table = read_table();
   const std::int64_t ahead = psn.sequence.ahead_of(shadow_);
+  COVER(context_.events, bins::kWindowPacket, placement,
+        {{ahead < 0, "behind"}, {ahead == 0, "at_shadow"}, "gap"}, end == grant_.tid_bytes());
   if (ahead > 0) {
     on_gap();
     return false;
@@ -117,6 +123,8 @@ bool ReceiveWindow::on_packet(const ReceivedPacket& packet, Placement placement)
 // TID-21.
 void ReceiveWindow::on_gap() {
   ++context_.counters.window_sequence_errors;
+  COVER(context_.events, bins::kWindowCase,
+        {{restarts_in_a_row_ >= kMostRestartsInARow, "restart_limit"}});
   if (restarts_in_a_row_ >= kMostRestartsInARow) return;
   note_restarts(restarts_in_a_row_);
   restart(kGap);
@@ -124,17 +132,23 @@ void ReceiveWindow::on_gap() {
 
 // Suppressed headers hide FECN, so many restarts stand in for it (CCA-5).
 void ReceiveWindow::note_restarts(std::uint32_t restarts) {
-  owes_becn_ |= context_.config.cca.enabled && restarts > kRestartsWithoutBecn;
+  if (!context_.config.cca.enabled || restarts <= kRestartsWithoutBecn) return;
+  COVER(context_.events, bins::kWindowCase, "restarts_ask_becn");
+  owes_becn_ = true;
 }
 
 void ReceiveWindow::on_payload_lost(const Header& header, bool intact) {
   const TidflowPsn psn = context_.tidflow_psn(header.get<bth::Psn>());
+  COVER(context_.events, bins::kPayloadLost, intact,
+        {{psn.generation != generation_, "old_generation"}, {!intact && !sd_, "no_descriptor"}});
   if (psn.generation != generation_) return;
   if (intact) sd_ = FirstDescriptor::get(header);
   if (!sd_ || restarts_in_a_row_ >= kMostRestartsInARow) return;
   read_table();
   // WK-25: a good copy may have come before or since.
-  if (psn.sequence.ahead_of(shadow_) < 0) return;
+  const bool has_copy = psn.sequence.ahead_of(shadow_) < 0;
+  COVER(context_.events, bins::kPayloadLost, intact, {{has_copy, "have_it"}, "restart"});
+  if (has_copy) return;
   note_restarts(restarts_in_a_row_);
   restart(kPayloadLost);
 }
@@ -146,12 +160,16 @@ void ReceiveWindow::on_probe(const Header& header) {
   read_table();
   note_restarts(restarts_in_a_row_);
   if (last_sent.generation != generation_) {
+    COVER(context_.events, bins::kWindowProbe, "nak_lost", is_shared());
     context_.events.record(kNakRepeated, {flow_, shadow_.value(), generation_});
     answer(Opcode::kNak, last_sent.generation);
   } else if (last_sent.sequence.ahead_of(shadow_) >= 0) {
+    COVER(context_.events, bins::kWindowProbe,
+          {{last_sent.sequence == shadow_, "last_lost"}, "data_lost"}, is_shared());
     note_restarts(restarts_in_a_row_ + 1);
     restart(kProbeFindsLoss);
   } else {
+    COVER(context_.events, bins::kWindowProbe, "ack_lost", is_shared());
     answer(Opcode::kAck, generation_);
   }
 }
@@ -167,6 +185,9 @@ void ReceiveWindow::finish(const Header& last) {
   FirstDescriptor::set(completion, *sd_);
   peer.queue(path_.blocks.take(completion));
   ++context_.counters.tid_windows_recv;
+  COVER(context_.events, bins::kAlignment, grant_.head_bytes, grant_.tail_bytes);
+  COVER(context_.events, bins::kWindowCase,
+        {{restarts_ == 0, "no_restart"}, {restarts_ == 1, "one_restart"}, "several_restarts"});
   if (restarts_ > 0) {
     context_.events.record(restarts_ == 1 ? kRecoveredOnce : kRecovered, {flow_, restarts_});
   }
@@ -206,6 +227,10 @@ void ReceiveWindow::take_generation() {
   const std::uint64_t taken = context_.driver.tidflows().next_generation(flow_);
   generation_ = static_cast<std::uint32_t>(
       ((context_.config.initial_generation & all_ones) + taken) % all_ones);
+  if (generation_ == 0 && taken != 0) {
+    COVER(context_.events, bins::kWrap,
+          {{context_.psn_mask == Psn::kNarrowMask, "generation_13"}, "generation_20"});
+  }
   write_table();
 }
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 namespace {
@@ -35,6 +36,12 @@ bool is_gone(const Connection* named) {
   return named != nullptr && !named->is_open() && !named->in_progress();
 }
 
+/// For a message that has just been bound to its receive.
+void cover_match(EventSink& events, const IncomingMessage& message, CoverLabel<bins::kMatch> how) {
+  COVER(events, bins::kMatch, how, message.send_token.has_value(),
+        message.receive->target().size() < message.length_bytes);
+}
+
 }  // namespace
 
 Receiver::Receiver(SendPath& path, ExpectedReceiver& expected)
@@ -59,6 +66,8 @@ void Receiver::post(const Receive& receive, Connection* named, TagFilter filter)
     matcher_.remove(*entry);
     auto& message = static_cast<IncomingMessage&>(*entry);
     bind(message, request);
+    cover_match(context_.events, message,
+                {{message.unfinished_link.linked(), "arriving"}, "unexpected"});
     hand_over_if_ready(message);
   } else if (is_gone(named)) {
     request.fail();
@@ -71,6 +80,7 @@ std::optional<Sighting> Receiver::probe(Connection* named, TagFilter filter, boo
   context_.driver.spend(Work::kMatch);
   const Selector selector = selector_of(named != nullptr ? &named->peer() : nullptr, filter);
   auto* message = static_cast<IncomingMessage*>(matcher_.find_message(selector));
+  COVER(context_.events, bins::kQueue, {{message != nullptr, "probe_finds"}, "probe_misses"});
   if (message == nullptr) {
     if (!is_gone(named)) return std::nullopt;
     return Sighting{.status = Status::kUnreachable, .peer = named->peer().route.id()};
@@ -95,6 +105,7 @@ void Receiver::post_claimed(const Receive& receive, std::uint64_t claim) {
     return;
   }
   bind(*message, make_request(receive, &message->peer, {}));
+  cover_match(context_.events, *message, "claimed");
   hand_over_if_ready(*message);
 }
 
@@ -105,6 +116,7 @@ void Receiver::cancel(OperationId id, const Selector& selector) {
     auto& request = static_cast<ReceiveRequest&>(entry);
     if (request.id() != id) continue;
     matcher_.remove(request);
+    COVER(context_.events, bins::kQueue, "cancelled");
     request.cancel();
     return;
   }
@@ -121,6 +133,11 @@ Verdict Receiver::on_first_packet(Peer& peer, const ReceivedPacket& packet) {
   const std::optional<std::uint32_t> length = message_length(packet);
   const MessageSequence sequence{packet.header.get<field::MsgSeq>()};
   const std::int64_t ahead = sequence.ahead_of(peer.messages.expected);
+  COVER(context_.events, bins::kOrder, "matched",
+        {{ahead == 0, "in_turn"},
+         {ahead < 0, "stale"},
+         {ahead > context_.config.held_messages, "too_far"},
+         "held"});
   if (!length || ahead < 0 || (ahead > 0 && held_.contains(held_key(peer, sequence)))) {
     return Verdict::kMalformed;
   }
@@ -132,6 +149,8 @@ Verdict Receiver::on_first_packet(Peer& peer, const ReceivedPacket& packet) {
   } else {
     ++context_.counters.held_messages;
     message.is_held = true;
+    COVER(context_.events, bins::kWrap,
+          {{sequence.value() < peer.messages.expected.value(), "held_across_msgseq"}});
     held_.emplace(held_key(peer, sequence), &message);
   }
   store_first_packet(message, packet);
@@ -201,6 +220,7 @@ void Receiver::offer(IncomingMessage& message) {
   if (PostedEntry* entry = matcher_.find_receive(message.envelope())) {
     matcher_.remove(*entry);
     bind(message, static_cast<ReceiveRequest&>(*entry));
+    cover_match(context_.events, message, "posted");
     ++counters.rx_user_num;
     counters.rx_user_bytes += message.length_bytes;
   } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "hfisim/host/psm/bins.h"
 #include "hfisim/host/psm/cutting.h"
 
 namespace hfisim::psm {
@@ -39,6 +40,24 @@ constexpr EventKind kWindowTrimmedByOne{
     "gets the NAK, trims 1 packet ({1} bytes) off the window and resends from sequence {2} in "
     "generation {3}"};
 
+CoverLabel<bins::kPsnWrap> width_of(Psn psn) {
+  const std::uint32_t mask = psn.steps_to(psn.value() - 1);
+  return {
+      {mask == Psn::kNarrowMask, "psn_24"}, {mask == Psn::kExtendedMask, "psn_31"}, "sequence_11"};
+}
+
+void cover_window_trim(EventSink& events, const Header& before, const Header& after) {
+  COVER(events, bins::kTrim,
+        {{after.tid_offset_bytes() == 0, "start_of_entry"},
+         {before.get<kdeth::Tid>() != after.get<kdeth::Tid>() ||
+              before.get<kdeth::TidCtrl>() != after.get<kdeth::TidCtrl>(),
+          "within_later_entry"},
+         {before.get<kdeth::Om>() != after.get<kdeth::Om>(), "om_switches"},
+         "same_entry"});
+  COVER(events, bins::kTrim,
+        {{before.tid_offset_bytes() % kFragmentUnitBytes != 0, "past_short_first_packet"}});
+}
+
 }  // namespace
 
 SendFlow::SendFlow(SendPath& path, const Route& route, FlowId flow)
@@ -73,6 +92,9 @@ void SendFlow::queue(Block& block) {
   }
   block.position = queued_;
   queued_ = block.end_position();
+  COVER(context_.events, bins::kPsnWrap, width_of(first_),
+        {{psn_at(queued_) == 0, "between_blocks"},
+         {psn_at(queued_) < block.packets, "within_block"}});
   pending_.push_back(block.link);
   path_.transmitter.submit(*this, engine());
 }
@@ -83,6 +105,7 @@ Wait SendFlow::transmit() {
   while (Block* block = pending_.front()) {
     // WK-15: credits follow from the packets in flight.
     const std::uint64_t in_flight = block->position - std::min(block->position, acknowledged_);
+    COVER(context_.events, bins::kWait, {{in_flight >= credits_, "credits"}});
     if (in_flight >= credits_) break;
     if (block->packets == 1 && in_flight + 1 == credits_) {
       request_ack(block->header);  // WK-14
@@ -143,7 +166,14 @@ void SendFlow::on_timeout() {
     unanswered_probes_ = 0;
   }
   const bool engine_is_behind = waits_for_dma();
-  if (unanswered_probes_ >= context_.config.retry_limit && !engine_is_behind) {
+  const bool is_last = unanswered_probes_ >= context_.config.retry_limit;
+  COVER(context_.events, bins::kTimeout, kind(),
+        {{engine_is_behind, "dma_behind"},
+         {is_last, "gives_up"},
+         {sent_.empty(), "idle_probe"},
+         {unanswered_probes_ == 0, "first_probe"},
+         "later_probe"});
+  if (is_last && !engine_is_behind) {
     context_.silent_peers.push_back(route_.slot());
     return;
   }
@@ -215,13 +245,24 @@ void SendFlow::on_ack(std::uint32_t value, bool becn) {
 // GBN-15 to GBN-17.
 void SendFlow::acknowledge(std::uint32_t value, bool becn) {
   const std::optional<std::uint64_t> position = position_of(value);
-  if (!position || *position == acknowledged_) return;
+  if (!position || *position == acknowledged_) {
+    COVER(context_.events, bins::kAck, kind(),
+          {{position.has_value(), "nothing_new"}, "out_of_range"});
+    return;
+  }
   unanswered_probes_ = 0;
+  const bool passes_sent = sent_.empty() || sent_.back()->end_position() < *position;
   release_before(*position);
+  COVER(context_.events, bins::kAck, kind(),
+        {{passes_sent, "rewound"},
+         {sent_.empty(), "all"},
+         {!sent_.empty() && sent_.front()->position < *position, "part_of_block"},
+         "some_blocks"});
   watch_head();
   if (idle()) {
     open_fully();
   } else if (becn) {
+    COVER(context_.events, bins::kCongestion, "becn_on_ack");
     rate_.on_becn();
   } else {
     credits_ = std::min(2 * credits_, most_credits_);
@@ -232,6 +273,11 @@ void SendFlow::acknowledge(std::uint32_t value, bool becn) {
 void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart, bool becn) {
   unanswered_probes_ = 0;
   const std::optional<std::uint64_t> position = position_of(value);
+  COVER(context_.events, bins::kNak, kind(),
+        {{!position, "out_of_range"},
+         {position == highest_sent_, "all_arrived"},
+         {becn, "pause"},
+         "resend"});
   if (!position) return;
   if (window_) window_->generation = context_.tidflow_psn(restart).generation;
   release_before(*position);
@@ -243,6 +289,8 @@ void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart, bool becn) {
   }
   if (acknowledged_ < highest_sent_) {
     ++context_.counters.nak_recv;
+    COVER(context_.events, bins::kPsnWrap, width_of(first_),
+          {{psn_at(highest_sent_ - 1) < psn_at(acknowledged_), "going_back"}});
     if (becn) pause();
     trim_head();
   }
@@ -285,6 +333,14 @@ void SendFlow::trim_head() {
   Block& head = *pending_.front();
   const auto packets = static_cast<std::uint32_t>(acknowledged_ - head.position);
   const std::uint32_t psn = psn_at(acknowledged_);
+  if (head.packets > 1) {
+    COVER(context_.events, bins::kNakCut, window_.has_value(),
+          {{packets == 0, "first"},
+           {packets + 1 == head.packets, "last"},
+           {packets == 1, "second"},
+           "middle"},
+          head.was_trimmed);
+  }
   if (packets == 0) {
     if (window_) {
       context_.events.record(kWindowRestarted,
@@ -295,14 +351,17 @@ void SendFlow::trim_head() {
     return;
   }
   const std::size_t bytes_before = head.payload.size();
+  const Header header_before = head.header;
   trim(head, packets, route_.fragment_bytes(engine_));
   const std::size_t bytes = bytes_before - head.payload.size();
   if (window_) {
     ++context_.counters.tidflow_nak_trim;
+    cover_window_trim(context_.events, header_before, head.header);
     context_.events.record(packets == 1 ? kWindowTrimmedByOne : kWindowTrimmed,
                            {packets, bytes, psn, window_->generation});
   } else {
     ++context_.counters.dmaflow_nak_trim;
+    COVER(context_.events, bins::kTrim, {{bytes % kDwordBytes != 0, "odd_tail"}});
     context_.events.record(packets == 1 ? kBlockTrimmedByOne : kBlockTrimmed,
                            {packets, bytes, psn, route_.id()});
   }

@@ -65,6 +65,8 @@ class SendFlow final : public PacketSource {
   void open_fully();
   void release_before(std::uint64_t position);
   void trim_head();
+  /// The flow's place on a coverage axis: PIO, DMA or tidflow.
+  [[nodiscard]] FlowId kind() const { return window_ ? kTidflowControl : engine_; }
 
   [[nodiscard]] std::uint32_t psn_at(std::uint64_t position) const {
     return (first_ + position).value();

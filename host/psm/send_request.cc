@@ -2,9 +2,18 @@
 
 #include <algorithm>
 
+#include "hfisim/host/psm/bins.h"
 #include "hfisim/host/psm/cutting.h"
 
 namespace hfisim::psm {
+namespace {
+
+void cover_limit(EventSink& events, CoverLabel<bins::kLimit> name, std::uint64_t limit,
+                 std::uint64_t length) {
+  COVER(events, bins::kLimit, name, {{length == limit, "at"}, {length == limit + 1, "above"}});
+}
+
+}  // namespace
 
 SendRequest::SendRequest(SendPath& path, Pool<SendRequest>& home, Peer& peer, const Send& send,
                          std::uint64_t tag, SendMode mode)
@@ -20,6 +29,7 @@ SendRequest::SendRequest(SendPath& path, Pool<SendRequest>& home, Peer& peer, co
   } else if (const std::size_t length = total_bytes(send.buffers); length > 0) {
     staging_ = path.context.buffers.take(length);
     gather(send.buffers, staging_.bytes());
+    COVER(path.context.events, bins::kQueue, "gathered");
     path.context.driver.spend(Work::kCopy, length);
     data_ = staging_.bytes().first(length);
   }
@@ -48,14 +58,34 @@ void SendRequest::start() {
        : opcode_ == Opcode::kShort ? counters.short_send
                                    : counters.eager_send);
   }
+  if (path_.context.events.coverage != nullptr) cover_start();
   peer_.messages.next = sequence_.next();
   ++peer_.open_sends;
   path_.blocks.request(*this, counters.scb_egr_unavail_cnt);
 }
 
+void SendRequest::cover_start() const {
+  const Config& config = path_.context.config;
+  EventSink& events = path_.context.events;
+  const std::uint32_t length = length_bytes();
+  COVER(events, bins::kMessage, static_cast<int>(opcode_) - static_cast<int>(Opcode::kTiny), flow_,
+        length % kDwordBytes != 0);
+  COVER(events, bins::kWrap, {{sequence_.value() == MessageSequence::kMax, "msgseq"}});
+  cover_limit(events, "zero", 0, length);
+  cover_limit(events, "tiny", config.tiny_limit_bytes, length);
+  cover_limit(events, "fragment", peer_.route.fragment_bytes(flow_), length);
+  cover_limit(events, "pio", blocking_ ? config.blocking_pio_limit_bytes : config.pio_limit_bytes,
+              length);
+  cover_limit(events, "eager", config.eager_limit_bytes, length);
+}
+
 bool SendRequest::queue_blocks() {
   while (stage_ == Stage::kMessage || stage_ == Stage::kLongData) {
-    if (!path_.blocks.available()) return false;
+    if (!path_.blocks.available()) {
+      COVER(path_.context.events, bins::kWait,
+            {{stage_ == Stage::kMessage, "block_for_message"}, "block_for_long_data"});
+      return false;
+    }
     if (stage_ == Stage::kLongData) {
       queue_long_data();
     } else if (opcode_ == Opcode::kTiny) {
@@ -149,6 +179,7 @@ void SendRequest::queue_whole(const Header& header, ConstBytes payload) {
   request_ack(block.header);
   // MQ-9. Like libpsm2, it copies only what PIO will send.
   if (blocking_ && opcode_ == Opcode::kShort && flow_ == kPioFlow && path_.blocks.bounce(block)) {
+    COVER(path_.context.events, bins::kQueue, "bounced");
     peer_.queue(block);
   } else {
     queue(block);
@@ -164,6 +195,8 @@ void SendRequest::queue(Block& block) {
 bool SendRequest::on_plain_cts(std::uint32_t accepted_bytes, std::uint32_t receive_token) {
   if (stage_ != Stage::kAwaitingCts || accepted_bytes > length_bytes()) return false;
   if (accepted_bytes == 0 || rides_in_rts()) {  // MQ-16
+    COVER(path_.context.events, bins::kRendezvous,
+          {{accepted_bytes == 0, "nothing_accepted"}, "data_was_in_rts"});
     stage_ = Stage::kEnded;
     complete_if_done();
     return true;
@@ -172,6 +205,12 @@ bool SendRequest::on_plain_cts(std::uint32_t accepted_bytes, std::uint32_t recei
   accepted_bytes_ = accepted_bytes;
   receive_token_ = receive_token;
   flow_ = peer_.route.flow_for(accepted_bytes);
+  COVER(path_.context.events, bins::kRendezvous,
+        {{accepted_bytes < kDwordBytes, "under_a_dword"},
+         {flow_ == kPioFlow && accepted_bytes % kDwordBytes == 0, "pio_dwords"},
+         {flow_ == kPioFlow, "pio_odd_bytes"},
+         {accepted_bytes % kDwordBytes == 0, "dma_dwords"},
+         "dma_odd_bytes"});
   ++path_.context.counters.long_data_send;
   path_.blocks.request(*this, path_.context.counters.scb_egr_unavail_cnt);
   return true;

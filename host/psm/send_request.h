@@ -42,6 +42,7 @@ class SendRequest final : public Pooled, public BlockUser, public BlockOwner {
   void on_block_released() override;
 
   [[nodiscard]] Opcode choose_opcode(SendMode mode) const;
+  void cover_start() const;
   [[nodiscard]] Header envelope() const;
   void queue_tiny();
   void queue_short();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hfisim/host/psm/bins.h"
+
 namespace hfisim::psm {
 namespace {
 
@@ -39,7 +41,10 @@ void SendWindow::start() {
 
 bool SendWindow::queue_blocks() {
   while (!cursor_.at_end()) {
-    if (!path_.blocks.available()) return false;
+    if (!path_.blocks.available()) {
+      COVER(path_.context.events, bins::kWait, "block_for_window");
+      return false;
+    }
     queue_block();
   }
   return true;
@@ -56,6 +61,11 @@ void SendWindow::queue_block() {
   if (block.packets == 1 && (cursor_.at_end() || (by_pio && packets_ % header_interval() == 0))) {
     request_ack(block.header);
   }
+  COVER(path_.context.events, bins::kWindowBlock, !by_pio,
+        {{block.packets > 1, "several_packets"},
+         {hides_ecc_errors, "erratum_size"},
+         {block.header.get<kdeth::Sh>() != 0, "suppressed"},
+         "asks_for_ack"});
   block.owner = this;
   ++holds_;
   flow_->queue(block);

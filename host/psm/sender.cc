@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
 
@@ -42,7 +43,10 @@ bool Sender::accept_grant(SendRequest& request, const ReceivedPacket& packet) {
       windows_.make(path_, listener, request, packet.header, *grant, std::move(tidinfo), *data)
           .link);
   start_windows();
-  if (!unstarted_.empty()) ++context_.counters.send_descriptor_waits;
+  if (!unstarted_.empty()) {
+    ++context_.counters.send_descriptor_waits;
+    COVER(context_.events, bins::kWait, "send_descriptor");
+  }
   return true;
 }
 
@@ -66,6 +70,7 @@ SendWindow* Sender::window_named(const Peer& peer, const Header& header) const {
 void Sender::on_completion(const Peer& peer, const Header& header) {
   SendWindow* window = window_named(peer, header);
   if (window == nullptr || !window->all_sent()) {
+    COVER(context_.events, bins::kWindowCase, "bad_completion");
     ++context_.counters.malformed_packets;
     return;
   }
@@ -75,6 +80,7 @@ void Sender::on_completion(const Peer& peer, const Header& header) {
 // An answer for a window that has ended is merely late.
 void Sender::on_tidflow_answer(const Peer& peer, const Header& header, bool becn) {
   SendWindow* window = window_named(peer, header);
+  COVER(context_.events, bins::kWindowCase, {{window == nullptr, "late_answer"}});
   if (window == nullptr) return;
   if (opcode_of(header) == Opcode::kAck) {
     window->flow()->on_ack(header.get<field::Ack>(), becn);
@@ -86,6 +92,7 @@ void Sender::on_tidflow_answer(const Peer& peer, const Header& header, bool becn
 void Sender::on_window_closed(SendWindow& window) {
   SendRequest& request = window.request();
   if (window.started()) --started_;
+  COVER(context_.events, bins::kWrap, {{window.handle().reuse == ~0U, "send_genc"}});
   windows_.release(window);
   request.on_window_closed();
   start_windows();

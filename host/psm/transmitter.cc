@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "hfisim/host/psm/bins.h"
 #include "hfisim/host/psm/route.h"
 
 namespace hfisim::psm {
@@ -26,6 +27,11 @@ void Transmitter::run(PacketSource& source) {
   source.link_.unlink();
   const Wait reason = source.transmit();
   if (reason == Wait::kNothing) return;
+  COVER(context_.events, bins::kWait,
+        {{reason == Wait::kPio, "pio"},
+         {reason == Wait::kDma, "dma"},
+         {reason == Wait::kControl, "control"},
+         "earlier_dma"});
   queue(reason).push_back(source.link_);
   last_tried_ = context_.now;
 }

@@ -4,6 +4,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/host/common/scatter_gather.h"
+#include "hfisim/host/rudp/bins.h"
 #include "hfisim/host/rudp/connection.h"
 #include "hfisim/host/rudp/connection_record.h"
 
@@ -209,6 +210,7 @@ class RudpEndpoint final : public StreamEndpoint, public Inspection {
   void on_datagram(const Datagram& datagram) {
     Counters& counters = context_.counters;
     if (datagram.bytes.size() < kPacketHeaderBytes) {
+      COVER(context_.events, bins::kDrop, "too_short");
       ++counters.malformed_packets;
       return;
     }
@@ -216,15 +218,18 @@ class RudpEndpoint final : public StreamEndpoint, public Inspection {
     const ConstBytes payload = datagram.bytes.subspan(kPacketHeaderBytes);
     Connection* connection = datagram.source ? find(*datagram.source) : nullptr;
     if (is_data(header.opcode) && header.length_bytes != payload.size()) {
+      COVER(context_.events, bins::kDrop, "wrong_length");
       ++counters.malformed_packets;
     } else if (connection == nullptr || connection->id() != header.src_peer_id) {
       ++counters.stray_packets;
+      COVER(context_.events, bins::kDrop, "stray");
     } else if (is_data(header.opcode)) {
       connection->on_data(header, payload);
     } else if (is_reply(header.opcode)) {
       connection->on_reply(header);
     } else {
       ++counters.unknown_packets;
+      COVER(context_.events, bins::kDrop, "unknown_opcode");
     }
   }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "hfisim/host/rudp/bins.h"
+
 namespace hfisim::rudp {
 namespace {
 
@@ -41,11 +43,16 @@ void KeepAlive::look() {
   if (!is_needed_()) return stop();
   if (std::exchange(heard_, false)) {
     if (std::exchange(unanswered_, 0) > 0) {
+      COVER(context_.events, bins::kKeepAlive, "answered");
       rest_timeouts_ = std::min(2 * rest_timeouts_, kLongestRestTimeouts);
     }
     return look_again_after(rest_timeouts_);
   }
   if (sending_.idle()) {  // else the send's own retries decide
+    COVER(context_.events, bins::kKeepAlive,
+          {{unanswered_ == context_.config.retry_limit, "gives_up"},
+           {unanswered_ == 0, "sent"},
+           "repeated"});
     if (unanswered_++ == context_.config.retry_limit) {
       context_.events.record(kSilent, {route_.peer, context_.config.retry_limit});
       return on_give_up_();

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/host/common/cursor_copy.h"
+#include "hfisim/host/rudp/bins.h"
 
 namespace hfisim::rudp {
 namespace {
@@ -40,6 +41,15 @@ ReceiveFlow::ReceiveFlow(Context& context, Transmitter& transmitter, Receives& r
 void ReceiveFlow::on_data(const PacketHeader& header, ConstBytes payload) {
   const std::int64_t ahead = header.sequence.ahead_of(expected_);
   const bool is_keep_alive = ahead < 0 && header.opcode == Opcode::kFirst && payload.empty();
+  if (!is_keep_alive) {
+    COVER(context_.events, bins::kData, header.opcode == Opcode::kLast,
+          {{ahead < 0, "duplicate"},
+           {closed_, "closed"},
+           {ahead == 0, "expected"},
+           {is_unexpected(), "behind_no_receive"},
+           {told_of_gap_, "later_gap"},
+           "first_gap"});
+  }
   if (closed_ && (ahead >= 0 || is_keep_alive)) {
     ++context_.counters.stray_packets;  // no answer, so that the sender comes to give up
     return;
@@ -53,6 +63,7 @@ void ReceiveFlow::on_data(const PacketHeader& header, ConstBytes payload) {
   if (context_.sink == nullptr && current_ == nullptr && !take_receive()) return;
 
   expected_ = expected_.next();
+  COVER(context_.events, bins::kWrap, {{expected_.value() == 0, "accepted"}});
   told_of_gap_ = false;
   ++context_.counters.data_recv;
   ++context_.advances;
@@ -61,11 +72,14 @@ void ReceiveFlow::on_data(const PacketHeader& header, ConstBytes payload) {
   if (header.opcode != Opcode::kLast) return;
   const bool truncated = current_->stored_bytes < current_->message_bytes;
   if (truncated) ++context_.counters.truncated_receives;
+  COVER(context_.events, bins::kReceive,
+        {{truncated, "truncated"}, {current_->message_bytes == 0, "empty"}, "whole"});
   finish(*std::exchange(current_, nullptr), truncated ? Status::kTruncated : Status::kOk);
 }
 
 void ReceiveFlow::on_gap(Sequence arrived) {
   ++context_.counters.out_of_order_packets;
+  COVER(context_.events, bins::kWrap, {{arrived.value() < expected_.value(), "gap_across"}});
   if (is_unexpected()) return;  // a NAK would fetch a packet that there is still no place for
   owes_nak_ = true;
   if (!std::exchange(told_of_gap_, true)) {
@@ -86,6 +100,7 @@ bool ReceiveFlow::take_receive() {
     return true;
   }
   ++context_.counters.no_receive_posted;
+  COVER(context_.events, bins::kReceive, {{is_unexpected(), "no_receive_again"}, "no_receive"});
   owes_nak_ = false;
   if (!is_unexpected()) {
     matcher.add(self);
@@ -97,6 +112,7 @@ bool ReceiveFlow::take_receive() {
 void ReceiveFlow::invite() {
   receives_.matcher.remove(static_cast<UnexpectedEntry&>(*this));
   context_.events.record(kInvite, {route_.peer, expected_.value()});
+  COVER(context_.events, bins::kReceive, "invited");
   owes_nak_ = told_of_gap_ = true;
   transmitter_.schedule_reply(*this);
 }
@@ -136,6 +152,8 @@ void ReceiveFlow::close() {
   current_ = nullptr;
   if (is_unexpected()) receives_.matcher.remove(static_cast<UnexpectedEntry&>(*this));
   for (PostedReceive& receive : dependents_) {
+    COVER(context_.events, bins::kReceive,
+          {{receive.is_posted(), "failed_posted"}, "failed_half_filled"});
     if (receive.is_posted()) receives_.matcher.remove(receive);
     finish(receive, Status::kUnreachable);
   }

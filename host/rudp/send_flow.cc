@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/host/common/scatter_gather.h"
+#include "hfisim/host/rudp/bins.h"
 
 namespace hfisim::rudp {
 namespace {
@@ -66,8 +67,11 @@ bool SendFlow::send_packet() {
   Place end = start;
   if (!send_segment(end, oldest_ + static_cast<std::uint32_t>(next_))) return false;
   if (next_++ == 0) start_timer();
+  COVER(context_.events, bins::kWait, {{next_ == window_packets_, "window_full"}});
   if (is_resend) {
     ++context_.counters.send_rexmit;
+    COVER(context_.events, bins::kWrap,
+          {{next_ > 1 && oldest_.value() + next_ - 1 == Sequence::kMax + 1, "resend_across"}});
     return true;
   }
   const bool is_last = end.left_bytes == 0;
@@ -97,6 +101,7 @@ bool SendFlow::send_segment(Place& place, Sequence sequence) {
     }
     length += piece.size();
   }
+  const bool is_first = place.left_bytes == place.message->length_bytes;
   place.left_bytes -= length;
   const Opcode opcode = place.left_bytes == 0 ? Opcode::kLast : Opcode::kFirst;
   PacketHeader{opcode, route_.src_peer_id, sequence, length}.write(head.data());
@@ -109,11 +114,19 @@ bool SendFlow::send_segment(Place& place, Sequence sequence) {
   if (!is_copied) place.message->lent_until = *ticket + 1;
   ++context_.counters.data_send;
   ++(is_copied ? context_.counters.copied_sends : context_.counters.borrowed_sends);
+  COVER(context_.events, bins::kSegment,
+        {{is_first && place.left_bytes == 0, "only"},
+         {is_first, "first"},
+         {place.left_bytes == 0, "last"},
+         "middle"},
+        {{is_copied, "copied"}, {length < wanted, "ended_early"}, "borrowed"},
+        next_ < unacknowledged_.size());
   return true;
 }
 
 void SendFlow::on_ack(Sequence last_received) {
   ++context_.counters.ack_recv;
+  if (context_.events.coverage != nullptr) cover_reply(Opcode::kAck, last_received.next());
   // An ACK of nothing new is how a peer with no receive posted shows that it is alive.
   if (acknowledge_before(last_received.next())) unanswered_timeouts_ = 0;
 }
@@ -121,13 +134,31 @@ void SendFlow::on_ack(Sequence last_received) {
 // RUDP-10, with RUDP-W2 and RUDP-W9.
 void SendFlow::on_nak(Sequence needed) {
   ++context_.counters.nak_recv;
-  if (!acknowledge_before(needed) || unacknowledged_.empty() || rewound_for_gap_) return;
+  if (context_.events.coverage != nullptr) cover_reply(Opcode::kNak, needed);
+  if (!acknowledge_before(needed) || unacknowledged_.empty()) return;
+  const Place& oldest = unacknowledged_.front().start;
+  COVER(context_.events, bins::kRecovery,
+        {{rewound_for_gap_, "repeated_nak"},
+         {oldest.left_bytes == oldest.message->length_bytes, "nak_at_message_start"},
+         "nak_within_message"});
+  if (rewound_for_gap_) return;
   rewound_for_gap_ = true;
   ++context_.counters.nak_rewinds;
   context_.events.record(kNakRewind, {route_.peer, oldest_.value()});
   next_ = 0;
   window_packets_ = context_.config.window_packets;
   transmitter_.schedule_data(*this);
+}
+
+void SendFlow::cover_reply(Opcode opcode, Sequence needed) const {
+  const std::size_t packets = needed.steps_from(oldest_);
+  COVER(context_.events, bins::kReply, opcode == Opcode::kNak,
+        {{needed.ahead_of(oldest_) < 0, "stale"},
+         {packets > unacknowledged_.size(), "premature"},
+         {packets == 0, "nothing_new"},
+         {packets > next_, "rewound"},
+         {packets < unacknowledged_.size(), "some"},
+         "all"});
 }
 
 // RUDP-8 and RUDP-9, with RUDP-W3.
@@ -147,6 +178,8 @@ bool SendFlow::acknowledge_before(Sequence needed) {
     }
     unacknowledged_.pop_front();
   }
+  COVER(context_.events, bins::kWrap,
+        {{needed.value() < oldest_.value() && needed.value() > 0, "reply_across"}});
   oldest_ = needed;
   next_ -= std::min(next_, packets);
   ++context_.advances;
@@ -180,6 +213,11 @@ void SendFlow::start_timer() { timer_.arm(context_.after(timeout_)); }
 
 // RUDP-11, with RUDP-W9.
 void SendFlow::on_timeout() {
+  COVER(context_.events, bins::kRecovery,
+        {{unanswered_timeouts_ == context_.config.retry_limit, "gives_up"},
+         {unacknowledged_.empty(), "timeout_before_sending"},
+         {fruitless_timeouts_ == 0, "first_timeout"},
+         "later_timeout"});
   if (unanswered_timeouts_++ == context_.config.retry_limit) return give_up();
   timeout_ = std::min(2 * timeout_, context_.config.max_retransmit_timeout);
   start_timer();

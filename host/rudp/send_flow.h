@@ -62,6 +62,7 @@ class SendFlow final : private PacketSource {
 
   /// Takes everything before `needed` as received. False if the reply is to be ignored.
   [[nodiscard]] bool acknowledge_before(Sequence needed);
+  void cover_reply(Opcode opcode, Sequence needed) const;
   void finish_oldest(Status status);
   void start_timer();
   void on_timeout();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hfisim/host/rudp/bins.h"
+
 namespace hfisim::rudp {
 namespace {
 
@@ -25,6 +27,7 @@ std::optional<SendTicket> Transmitter::send(PeerId peer, ConstBytes head,
     pause_ = kShortestPause;
   } else {
     ++context_.counters.driver_busy;
+    COVER(context_.events, bins::kWait, "driver_busy");
   }
   return ticket;
 }
@@ -33,6 +36,7 @@ void Transmitter::complete(const Completion& completion, SendTicket lent_until) 
   if (held_.empty() && lent_until <= sends_done_) {
     context_.completions.push_back(completion);
   } else {
+    COVER(context_.events, bins::kWait, "lent_buffers");
     held_.push_back({completion, lent_until});
   }
 }
@@ -63,6 +67,8 @@ bool Transmitter::send_data() {
       ++sent_in_turn_;
     }
     if (sent_in_turn_ == kQuantumPackets || !source.has_packet()) {
+      COVER(context_.events, bins::kWait,
+            {{source.has_packet() && data_.back() != &source, "end_of_turn"}});
       sent_in_turn_ = 0;
       source.turn_.unlink();
       join(data_, source);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hfisim/host/rxd/bins.h"
+
 namespace hfisim::rxd {
 namespace {
 
@@ -34,6 +36,10 @@ void Connections::disconnect(Peer& peer, OperationId id) {
 }
 
 void Connections::on_packet(Peer& peer, const ControlHeader& control) {
+  COVER(context_.events, bins::kConnection, control.type == Type::kConnresp,
+        {{peer.state == Peer::State::kConnecting, "connecting"},
+         {peer.has_ended(), "closed"},
+         "connected"});
   if (peer.has_ended()) {
     ++context_.counters.stray_packets;
   } else if (control.type == Type::kConnreq) {
@@ -58,7 +64,10 @@ void Connections::look_again_later(Peer& peer) {
 // Every connreq draws a connresp (RXD-7), so the probe needs no packet of its own.
 void Connections::probe(Peer& peer) {
   if (peer.state == Peer::State::kConnecting) return look_again_later(peer);
-  if (peer.unanswered_probes > context_.config.retry_limit) return peer.give_up();
+  if (peer.unanswered_probes > context_.config.retry_limit) {
+    COVER(context_.events, bins::kEnd, "watch_gives_up");
+    return peer.give_up();
+  }
   transmitter_.connreq(peer);
   peer.watch->arm(context_.retry_time(peer.unanswered_probes++));
 }
@@ -67,6 +76,8 @@ void Connections::end_peers() {
   while (Peer* peer = context_.ending_peers.front()) {
     peer->ending.unlink();
     const bool failed = peer->state == Peer::State::kFailed;
+    if (!failed)
+      COVER(context_.events, bins::kEnd, {{peer->open_transfers > 0, "close_waits"}, "closed"});
     if (!failed && peer->open_transfers > 0) continue;
     if (failed) {
       ++context_.counters.unreachable_peers;

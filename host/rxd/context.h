@@ -23,6 +23,7 @@ struct Context {
   const Config config;
   const StackEnvironment node;
   DatagramDriver& driver = *node.datagrams;
+  EventSink& events = *node.events;
   const DatagramAddress own_address = driver.address();
 
   /// The time given to the call in progress.
@@ -39,9 +40,7 @@ struct Context {
   /// Those that have failed, or whose disconnect may be able to complete.
   LinkedList<Peer> ending_peers;
 
-  void tell(const EventKind& kind, const EventValues& values) const {
-    node.events->record(kind, values);
-  }
+  void tell(const EventKind& kind, const EventValues& values) const { events.record(kind, values); }
 
   /// When a wait ends that began as `first` and has doubled so often.
   [[nodiscard]] Instant after(Duration first, std::uint32_t doublings, Duration longest) const {

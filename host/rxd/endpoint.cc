@@ -5,6 +5,7 @@
 #include "hfisim/base/errors.h"
 #include "hfisim/host/common/holdings.h"
 #include "hfisim/host/rxd/address_table.h"
+#include "hfisim/host/rxd/bins.h"
 #include "hfisim/host/rxd/connections.h"
 
 namespace hfisim::rxd {
@@ -240,10 +241,13 @@ class RxdEndpoint final : public Endpoint,
     Peer* const peer = packet ? peers_.sender_of(datagram.source, *packet) : nullptr;
     if (is_unknown(datagram.bytes)) {
       ++context_.counters.unknown_packets;
+      COVER(context_.events, bins::kDrop, "unknown");
     } else if (!packet) {
       ++context_.counters.malformed_packets;
+      COVER(context_.events, bins::kDrop, "malformed");
     } else if (peer == nullptr || peer->state == Peer::State::kFailed) {
       ++context_.counters.stray_packets;
+      COVER(context_.events, bins::kDrop, "stray");
     } else if (packet->control.type == Type::kData) {
       receiver_.on_data(*peer, *packet);
     } else if (packet->control.type == Type::kStartData) {

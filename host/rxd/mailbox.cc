@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/host/common/claims.h"
+#include "hfisim/host/rxd/bins.h"
 
 namespace hfisim::rxd {
 namespace {
@@ -27,6 +28,7 @@ bool Mailbox::on_message(Peer& peer, const Packet& start) {
   context_.driver.spend(Work::kMatch, 0);
   if (PostedEntry* entry = matcher.find_receive({peer.id, start.operation.tag})) {
     auto& receive = static_cast<PostedReceive&>(*entry);
+    COVER(context_.events, bins::kMatch, "posted");
     match(windows_.take_slot(peer, start), receive.id, receive.buffers, start.payload);
     remove(receive);
     return true;
@@ -46,6 +48,7 @@ void Mailbox::post(const Receive& receive, std::optional<TagFilter> filter, Peer
   const Op op = op_of(filter);
   const Selector selector = selector_of(receive, filter);
   if (Incoming* message = find_message(op, selector)) {
+    COVER(context_.events, bins::kMatch, "unexpected");
     return match(*message, receive.id, receive.buffers, take_unexpected(*message).bytes());
   }
   PostedReceive& posted = receives_.make(context_, receive, selector, op, named);
@@ -64,6 +67,7 @@ void Mailbox::cancel(const Receive& receive, std::optional<TagFilter> filter) {
     auto& posted = static_cast<PostedReceive&>(entry);
     if (posted.id != receive.id) continue;
     ++context_.counters.cancelled_receives;
+    COVER(context_.events, bins::kMatch, "cancelled");
     return end(posted, Status::kCancelled);
   }
 }
@@ -71,6 +75,7 @@ void Mailbox::cancel(const Receive& receive, std::optional<TagFilter> filter) {
 std::optional<Sighting> Mailbox::probe(const Selector& selector, Claim claim) {
   Incoming* message = find_message(Op::kTagged, selector);
   if (message == nullptr) return std::nullopt;
+  COVER(context_.events, bins::kMatch, {{claim == Claim::kYes, "claimed"}, "peeked"});
   if (claim == Claim::kYes) {
     tagged_.remove(*message);
     ++context_.counters.claimed_messages;
@@ -94,6 +99,7 @@ void Mailbox::discard(std::uint64_t claim) {
   if (message == nullptr) return;
   take_unexpected(*message);
   ++context_.counters.discarded_messages;
+  COVER(context_.events, bins::kMatch, "discarded");
   transmitter_.discard(message->peer, message->id);
   windows_.release(*message, Fate::kDiscarded);
 }

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/rxd/bins.h"
+
 namespace hfisim::rxd {
 namespace {
 
@@ -99,23 +101,33 @@ std::string Outgoing::awaited() const {
 
 Outgoing::Outcome Outgoing::on_ack(const ControlHeader& ack) {
   if (ack.seg_no > sent_) {
+    COVER(context_.events, bins::kAck, "premature");
     ++context_.counters.premature_replies;
   } else if (ack.seg_no < acked_) {
+    COVER(context_.events, bins::kAck, "stale");
     ++context_.counters.stale_replies;
   } else if (ack.seg_no == 0) {
     on_start_unacknowledged(ack);
   } else if (is(Op::kReadRequest)) {  // RXD-36
+    COVER(context_.events, bins::kAck, "read_taken");
     confirm();
     wait();
   } else {
     const std::pair before{acked_, limit_};
     confirm();
     acknowledge(ack.seg_no);
-    if (acked_ == segments_ || withdrawn_) return Outcome::kDone;
+    if (acked_ == segments_ || withdrawn_) {
+      COVER(context_.events, bins::kAck, "done");
+      return Outcome::kDone;
+    }
     if (ack.rx_key != kNoKey) {  // RXD-W1
       rx_key_ = ack.rx_key;
       limit_ = std::max(limit_, acked_ + std::min(ack.seg_size, segments_ - acked_));
     }
+    COVER(context_.events, bins::kAck,
+          {{limit_ <= acked_, "no_window"},
+           {before != std::pair{acked_, limit_}, "window"},
+           "nothing_new"});
     if (limit_ <= acked_) {
       wait();
     } else if (before != std::pair{acked_, limit_}) {
@@ -127,6 +139,11 @@ Outgoing::Outcome Outgoing::on_ack(const ControlHeader& ack) {
 
 // An ack of nothing shows that the peer is alive, and says where the start is.
 void Outgoing::on_start_unacknowledged(const ControlHeader& ack) {
+  COVER(context_.events, bins::kAck,
+        {{ack.rx_key != kNoKey, "unexpected"},
+         {!unconfirmed_.linked(), "late_refusal"},
+         {ack.seg_size > 0, "invited"},
+         "refused"});
   if (ack.rx_key != kNoKey) {  // on the unexpected list, where it must not hold up later messages
     confirm();
     deactivate();
@@ -145,12 +162,14 @@ void Outgoing::on_nack(const ControlHeader& nack) {
   if (acked_ == 0 || nack.seg_no >= sent_) {
     ++context_.counters.premature_replies;
   } else if (nack.seg_no < acked_ || nack.seg_no == last_nack_) {
+    COVER(context_.events, bins::kRecovery, "nack_ignored");
     ++context_.counters.stale_replies;
   } else {
     acknowledge(nack.seg_no);
     last_nack_ = nack.seg_no;
     repeats_ = next_ > acked_ ? 1 : 0;
     ++context_.counters.nack_resends;
+    COVER(context_.events, bins::kRecovery, "nack_resend");
     context_.tell(kNackResend, {peer_.id, id_->sequence().value(), acked_});
     resume();
   }
@@ -171,6 +190,7 @@ void Outgoing::confirm() {
   if (!was_oldest) return;
   for (Outgoing& later : peer_.unconfirmed) {
     if (later.sent_ == 0 || (!was_refused_ && later.start_order_ > start_order_)) break;
+    COVER(context_.events, bins::kRecovery, "later_starts_resent");
     later.send_start_again();
   }
 }
@@ -224,6 +244,13 @@ bool Outgoing::is_behind_refusal() const {
 Outgoing::Outcome Outgoing::on_timeout() {
   due_.unlink();
   if (withdrawn_ && acked_ > 0) return Outcome::kDone;
+  if (!is_connect_) {
+    COVER(context_.events, bins::kTimeout, header_.op,
+          {{waiting_, "probe"},
+           {is_behind_refusal(), "behind_refusal"},
+           {acked_ == 0, "start_resent"},
+           "data_resent"});
+  }
   if (std::exchange(waiting_, false)) {  // RXD-24
     ++probes_;
     ++context_.counters.window_probes;
@@ -235,6 +262,7 @@ Outgoing::Outcome Outgoing::on_timeout() {
   // A start behind another may be early, and then even a living peer does not answer (RXD-12).
   const bool is_owed_answer = !unconfirmed_.linked() || peer_.unconfirmed.front() == this;
   if (is_owed_answer && unanswered_++ == context_.config.retry_limit) {
+    COVER(context_.events, bins::kEnd, {{is_connect_, "connect_gives_up"}, "sender_gives_up"});
     peer_.give_up();
     return Outcome::kGoesOn;
   }
@@ -246,6 +274,8 @@ Outgoing::Outcome Outgoing::on_timeout() {
     next_ = acked_;
     // A periodic loss could take the same packet of every round, unless the rounds differ.
     repeats_ = timeouts_ % kTimeoutsBetweenDoubles == 0 ? 2 : 1;
+    COVER(context_.events, bins::kRecovery,
+          {{is_connect_, "connreq_resent"}, {repeats_ == 2, "sent_twice"}});
   }
   schedule();
   return Outcome::kGoesOn;
@@ -301,6 +331,7 @@ bool Outgoing::send_segment(std::uint32_t segment) {
   write_headers(segment, length, head);
 
   const auto ticket = transmitter.send(peer_.id, head, {lent.list.data(), lent.count});
+  COVER(context_.events, bins::kWait, {{!ticket, "driver"}});
   if (!ticket) return false;
   if (lent.count > 0) lent_until_ = *ticket + 1;
   ++(segment == 0 ? context_.counters.start_send : context_.counters.data_send);
@@ -341,6 +372,7 @@ bool Outgoing::fetch(std::uint64_t offset, Bytes to) {
     return true;
   }
   withdrawn_ = true;
+  COVER(context_.events, bins::kDenied, "rest_of_read");
   ++context_.counters.denied_transfers;
   context_.tell(kWithdrawn, {peer_.id});
   peer_.history.settle(header_.request, Fate::kDenied);

@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "hfisim/host/rxd/bins.h"
+
 namespace hfisim::rxd {
 namespace {
 
@@ -16,6 +18,19 @@ constexpr auto kRefusals = std::to_array<EventKind>({
     {"no_transmit_slot", "refuses the read in node {0}'s transfer {1} for want of a transmit slot"},
     {"unexpected_full", "refuses node {0}'s transfer {1}, since its unexpected lists are full"},
 });
+
+void cover_start(EventSink& events, const Peer& peer, const Packet& start) {
+  const Sequence sequence = start.control.msg_id.sequence();
+  const bool is_duplicate = peer.has_taken(sequence);
+  const bool is_early = !is_duplicate && sequence.ahead_of(peer.expected) > 0;
+  if (start.operation.op >= Op::kAtomic) return;
+  COVER(events, bins::kStart, start.operation.op,
+        {{is_duplicate, "duplicate"}, {is_early, "early"}, "expected"});
+  COVER(events, bins::kWrap,
+        {{is_early && sequence.value() < peer.expected.value(), "early_across"},
+         {sequence.ahead_of(peer.expected) < 0 && sequence.value() > peer.expected.value(),
+          "duplicate_across"}});
+}
 
 }  // namespace
 
@@ -35,6 +50,7 @@ void Receiver::on_connreq(Peer& peer, MessageId id) {
 
 void Receiver::on_start(Peer& peer, const Packet& start) {
   const Sequence sequence = start.control.msg_id.sequence();
+  if (context_.events.coverage != nullptr) cover_start(context_.events, peer, start);
   if (peer.has_taken(sequence)) {
     on_duplicate(peer, start.control);
   } else if (peer.has_ended()) {
@@ -77,6 +93,7 @@ void Receiver::on_early_start(Peer& peer, const Packet& start) {
 void Receiver::on_duplicate(Peer& peer, const ControlHeader& control) {
   const auto [id, fate, rx_key] = peer.history.find(control.msg_id);
   ++context_.counters.duplicate_packets;
+  COVER(context_.events, bins::kDuplicate, control.type == Type::kData, fate);
   if (const Incoming* transfer = windows_.find(peer, id, rx_key)) {  // RXD-13
     return windows_.acknowledge(*transfer);
   }
@@ -93,9 +110,11 @@ void Receiver::advance(Peer& peer) {
   peer.refused.unlink();
   for (;;) {
     peer.expected = peer.expected.next();
+    COVER(context_.events, bins::kWrap, {{peer.expected.value() == 0, "taken"}});
     const std::optional<Copy> held = peer.early_starts.take(peer.expected.value());
     if (peer.taken_ahead.erase(peer.expected.value()) > 0) continue;
     if (!held || !admit(peer, *Packet::parse(held->bytes()))) return;
+    COVER(context_.events, bins::kRecovery, "held_start_taken");
   }
 }
 
@@ -103,6 +122,7 @@ bool Receiver::admit(Peer& peer, const Packet& start) {
   const MessageId id = start.control.msg_id;
   if (const std::optional<Shortage> shortage = begin(peer, start)) {
     ++context_.counters.refused_starts;
+    COVER(context_.events, bins::kRefusal, *shortage, peer.refused.linked());
     if (!peer.refused.linked()) {
       context_.tell(kRefusals[static_cast<std::size_t>(*shortage)],
                     {peer.id, id.sequence().value()});
@@ -119,6 +139,11 @@ std::optional<Shortage> Receiver::begin(Peer& peer, const Packet& start) {
   const OpHeader& header = start.operation;
   const MessageId id = start.control.msg_id;
   if (!is_allowed(peer, header)) {
+    COVER(context_.events, bins::kDenied,
+          {{header.op == Op::kWrite, "write"},
+           {header.op == Op::kReadRequest, "read"},
+           {header.op == Op::kReadResponse, "stray_response"},
+           "unknown_op"});
     peer.history.add({id});
     windows_.deny(peer, id);
   } else if (header.op == Op::kReadRequest) {

@@ -1,5 +1,7 @@
 #include "hfisim/host/rxd/sender.h"
 
+#include "hfisim/host/rxd/bins.h"
+
 namespace hfisim::rxd {
 namespace {
 
@@ -56,7 +58,13 @@ Outgoing& Sender::make(Peer& peer, const std::optional<OpHeader>& header,
 
 void Sender::start_or_queue(Outgoing& transfer) {
   start_queued(transfer.peer());
-  if (!transfer.id()) ++context_.counters.queued_transfers;
+  if (transfer.id()) return;
+  ++context_.counters.queued_transfers;
+  COVER(
+      context_.events, bins::kWait,
+      {{transfer.peer().state == Peer::State::kConnecting && !transfer.is_connect(), "connection"},
+       {transfer.peer().active_transmits >= context_.config.active_transmits, "active_transmits"},
+       "transmit_slot"});
 }
 
 bool Sender::may_start_next(const Peer& peer) const {
@@ -135,6 +143,12 @@ void Sender::on_reply(Peer& peer, const ControlHeader& reply) {
   if (reply.type == Type::kDeny) ++counters.deny_recv;
 
   Outgoing* transfer = find(peer, reply.msg_id);
+  COVER(context_.events, bins::kReply,
+        {{reply.type == Type::kAck, "ack"},
+         {reply.type == Type::kNack, "nack"},
+         {reply.type == Type::kDiscard, "discard"},
+         "deny"},
+        transfer != nullptr);
   if (transfer == nullptr) {
     ++counters.stale_replies;
   } else if (transfer->is_connect() || !transfer->has_left()) {

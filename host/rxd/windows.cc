@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/host/rxd/bins.h"
+
 namespace hfisim::rxd {
 namespace {
 
@@ -48,6 +50,12 @@ void Windows::open(Incoming& transfer, ConstBytes first_bytes) {
 
 void Windows::on_data(Incoming& transfer, const Packet& packet) {
   const std::uint32_t segment = packet.control.seg_no;
+  COVER(context_.events, bins::kData,
+        {{segment < transfer.expected, "duplicate"},
+         {segment >= transfer.window_end, "beyond_window"},
+         {segment > transfer.expected, "early"},
+         "expected"},
+        context_.config.nack);
   if (segment < transfer.expected) {
     ++context_.counters.duplicate_packets;
     acknowledge(transfer);
@@ -58,6 +66,7 @@ void Windows::on_data(Incoming& transfer, const Packet& packet) {
     on_early_data(transfer, packet);
   } else if (accept(transfer, packet.payload)) {
     while (const std::optional<Copy> held = transfer.early.take(transfer.expected)) {
+      COVER(context_.events, bins::kRecovery, "held_data_taken");
       if (!accept(transfer, held->bytes())) return;
     }
   }
@@ -72,6 +81,7 @@ void Windows::on_early_data(Incoming& transfer, const Packet& packet) {
   }
   if (!context_.config.nack) return acknowledge(transfer);
   transfer.early.hold(packet.control.seg_no, packet.payload);
+  COVER(context_.events, bins::kRecovery, {{context_.now < transfer.next_nack, "nack_withheld"}});
   if (context_.now < transfer.next_nack) return;
   transfer.next_nack = context_.now + (context_.retry_time(0) - context_.now) / 2;
   context_.tell(kNack, {peer, sequence, transfer.expected});
@@ -133,6 +143,11 @@ void Windows::grant(Incoming& transfer) {
       divide_up(transfer.header.size_bytes - transfer.received_bytes, transfer.peer.mtu_bytes);
   const auto window = static_cast<std::uint32_t>(
       std::min<std::uint64_t>({credits_, needed, context_.config.max_grant}));
+  COVER(context_.events, bins::kGrant,
+        {{window == 0, "no_credit"},
+         {window == needed, "need"},
+         {window == context_.config.max_grant, "max_grant"},
+         "credits"});
   credits_ -= window;
   transfer.window_end += window;
   acknowledge(transfer);
@@ -169,9 +184,11 @@ void Windows::handle_timeouts() {
         sender_.find_read(peer, transfer->header.request) == nullptr) {
       break_off(*transfer);
     } else if (transfer->timeouts++ == context_.config.retry_limit) {
+      COVER(context_.events, bins::kEnd, "receiver_gives_up");
       peer.give_up();
     } else {
       ++context_.counters.grant_resends;
+      COVER(context_.events, bins::kRecovery, "grant_resent");
       context_.tell(kGrantResent, {peer.id, transfer->id.sequence().value(), transfer->expected});
       acknowledge(*transfer);
       await_data(*transfer);
@@ -185,6 +202,13 @@ void Windows::complete(Incoming& transfer) {
   const bool truncated = transfer.stored_bytes < header.size_bytes;
   if (truncated) ++context_.counters.truncated_receives;
   if (header.op == Op::kWrite) ++context_.counters.remote_writes;
+  COVER(context_.events, bins::kFinished,
+        {{truncated, "truncated"},
+         {is_message(header.op), "message"},
+         {header.op == Op::kReadResponse, "read"},
+         {header.remote_data.has_value(), "write_with_data"},
+         "write"},
+        {{header.size_bytes == 0, "empty"}, {transfer.expected == 1, "start_only"}, "segments"});
   if (header.op == Op::kReadResponse) {
     sender_.finish(*sender_.find_read(transfer.peer, header.request), Status::kOk);
   } else if (is_message(header.op) || header.remote_data) {
@@ -200,6 +224,7 @@ void Windows::complete(Incoming& transfer) {
 }
 
 void Windows::break_off(Incoming& transfer) {
+  COVER(context_.events, bins::kDenied, "rest_of_incoming");
   deny(transfer.peer, transfer.id);
   release(transfer, Fate::kDenied);
 }

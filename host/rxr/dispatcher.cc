@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "hfisim/host/common/holdings.h"
+#include "hfisim/host/rxr/bins.h"
 #include "hfisim/host/rxr/slot_id.h"
 
 namespace hfisim::rxr {
@@ -21,6 +22,16 @@ constexpr EventKind kMalformed{"rxr_malformed",
 constexpr EventKind kImpostor{
     "rxr_stray", "drops a packet of type {1} from node {0}, which has another's raw address"};
 constexpr EventKind kReissue{"rxr_reissue", "starts {1} of its operations with node {0} again"};
+
+/// The baseline requests in the order of their ids, and then the extra ones.
+std::uint32_t place_of_request(Type type) {
+  const auto steps = [type](Type from) {
+    return static_cast<std::uint32_t>(type) - static_cast<std::uint32_t>(from);
+  };
+  constexpr std::uint32_t kBaselineRequests = 13;
+  return is_long_read(type) ? kBaselineRequests + steps(Type::kReadMsgRtm)
+                            : steps(Type::kEagerMsgRtm);
+}
 
 }  // namespace
 
@@ -41,6 +52,8 @@ bool Dispatcher::on_packet(PeerId peer, ConstBytes packet, std::uint32_t cookie)
   std::uint32_t& posted = source.is_local ? memory_buffers_ : device_buffers_;
   if (posted == 0) {
     ++context_.counters.no_buffer_refusals;
+    COVER(context_.shared.events, bins::kRefusal,
+          {{source.is_local, "no_memory_buffer"}, "no_device_buffer"});
     context_.shared.events.record(kNoBuffer, {peer});
     return false;
   }
@@ -48,6 +61,7 @@ bool Dispatcher::on_packet(PeerId peer, ConstBytes packet, std::uint32_t cookie)
   if (!dispatch(source, packet, cookie)) return false;
   --posted;
   if (source.is_local) ++context_.counters.shared_memory_packets;
+  COVER(context_.shared.events, bins::kTransfer, {{source.is_local, "shared_memory"}});
   return true;
 }
 
@@ -56,7 +70,10 @@ bool Dispatcher::dispatch(Peer& source, ConstBytes packet, std::uint32_t cookie)
   if (!parsed) return true;
   if (parsed->header.type == Type::kEagerRtw) parsed->header.tx_id = cookie;
   if (is_request(parsed->header.type)) return on_request(source, *parsed, packet);
-  if (!on_answer(source, *parsed)) ++context_.counters.stale_ids;
+  if (!on_answer(source, *parsed)) {
+    COVER(context_.shared.events, bins::kDrop, "stale_id");
+    ++context_.counters.stale_ids;
+  }
   return true;
 }
 
@@ -66,6 +83,12 @@ std::optional<Parsed> Dispatcher::check(Peer& peer, ConstBytes packet) {
   const std::uint8_t code = packet.empty() ? 0 : packet[0];
   const auto drop = [&](std::uint64_t& counter, const EventKind& event) {
     ++counter;
+    COVER(context_.shared.events, bins::kDrop,
+          {{&event == &kUnsupported, "unsupported"},
+           {&event == &kMalformed, "malformed"},
+           {&event == &kRetired, "retired"},
+           {&event == &kUnknown, "unknown"},
+           "impostor"});
     context_.shared.events.record(event, {peer.id, code});
     return std::nullopt;
   };
@@ -107,6 +130,8 @@ bool Dispatcher::on_request(Peer& peer, const Parsed& request, ConstBytes packet
     return false;
   }
   const Header& header = request.header;
+  COVER(context_.shared.events, bins::kRequest, place_of_request(header.type),
+        header.raw_address.has_value());
   if ((header.flags & flag::kRma) == 0) return receiver_.on_request(peer, request, packet);
   if (header.type == Type::kShortRtr || header.type == Type::kLongRtr) {
     target_.on_read(peer, header);
@@ -169,7 +194,7 @@ void Dispatcher::abandon(Peer& peer, bool has_successor) {
   peer.outbox.clear();
   sender_.abandon(peer, has_successor);
   transfers_.abandon(peer, has_successor);
-  receiver_.abandon(peer);
+  receiver_.abandon(peer, has_successor);
 }
 
 std::vector<std::string> Dispatcher::held() const {

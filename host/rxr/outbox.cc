@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hfisim/host/rxr/bins.h"
+
 namespace hfisim::rxr {
 namespace {
 
@@ -51,6 +53,7 @@ void Outbox::on_refused(srd::Packet& packet) {
   refused_.push_back(packet.queue);
   if (packet.refusals++ == 0) {
     ++refusals_;
+    COVER(context_.shared.events, bins::kBackOff, "requeued");
     return;
   }
   if (std::exchange(raised_in_pass_, context_.pass) == context_.pass) return;
@@ -58,6 +61,10 @@ void Outbox::on_refused(srd::Packet& packet) {
   const Duration wait = std::min(kLongestBackOff, base_ * (1 << exponent_));
   if (!backs_off() && ++fruitless_back_offs_ <= context_.config.rnr_limit) {
     ++context_.counters.rnr_backoffs;
+    COVER(context_.shared.events, bins::kBackOff,
+          {{exponent_ == 1, "first_back_off"},
+           {wait == kLongestBackOff, "longest_back_off"},
+           "later_back_off"});
     const auto wait_us = scaled(wait, context_.shared.timer_scale) / microseconds{1};
     context_.shared.events.record(kBackOff, {peer_, static_cast<std::uint64_t>(wait_us)});
   }
@@ -69,12 +76,14 @@ void Outbox::on_refused(srd::Packet& packet) {
 void Outbox::on_delivered(const srd::Packet& packet) {
   if (packet.refusals == 0) return;
   --refusals_;
+  COVER(context_.shared.events, bins::kBackOff, "recovered");
   exponent_ = fruitless_back_offs_ = 0;
 }
 
 void Outbox::on_back_off_end() {
   if (fruitless_back_offs_ <= context_.config.rnr_limit) return channel_->wake();
   ++context_.counters.rnr_exhausted;
+  COVER(context_.shared.events, bins::kBackOff, "exhausted");
   context_.shared.events.record(kExhausted, {peer_, context_.config.rnr_limit});
   channel_->give_up();
 }

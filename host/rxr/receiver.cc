@@ -4,6 +4,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/host/common/claims.h"
+#include "hfisim/host/rxr/bins.h"
 
 namespace hfisim::rxr {
 namespace {
@@ -20,6 +21,20 @@ constexpr EventKind kStoreFull{
 
 Selector selector_of(const Receive& receive, std::optional<TagFilter> filter) {
   return {receive.peer, filter.value_or(TagFilter{})};
+}
+
+/// Its place on a coverage axis: eager, medium, long-CTS, long-read or atomic.
+int protocol_of(Type type) {
+  if (is_medium(type)) return 1;
+  if (is_long_cts(type)) return 2;
+  if (is_long_read(type)) return 3;
+  return is_atomic(type) ? 4 : 0;
+}
+
+/// For a message that has just been given its receive's buffers.
+void cover_match(EventSink& events, const Inbound& message, CoverLabel<bins::kMatch, 1> how) {
+  COVER(events, bins::kMatch, protocol_of(message.type), how,
+        message.buffers.total_bytes() < message.length_bytes);
 }
 
 }  // namespace
@@ -57,6 +72,7 @@ void Receiver::cancel(const Receive& receive, std::optional<TagFilter> filter) {
     auto& posted = static_cast<PostedReceive&>(entry);
     if (posted.id != receive.id) continue;
     ++context_.counters.cancelled_receives;
+    COVER(context_.shared.events, bins::kQueue, "cancelled");
     return end(posted, Status::kCancelled);
   }
 }
@@ -74,6 +90,8 @@ void Receiver::fail_receives(Peer& peer) {
 std::optional<Sighting> Receiver::probe(const Selector& selector, const Peer* peer, bool claims) {
   context_.cpu.spend(Work::kMatch, 0);
   auto* const message = static_cast<Inbound*>(tagged_.find_message(selector));
+  COVER(context_.shared.events, bins::kQueue,
+        {{message != nullptr, "probe_finds"}, "probe_misses"});
   if (message == nullptr) {
     if (peer != nullptr || selector.source == kAnyPeer) return std::nullopt;
     return Sighting{Status::kUnreachable, selector.source};
@@ -90,10 +108,11 @@ std::optional<Sighting> Receiver::probe(const Selector& selector, const Peer* pe
 
 void Receiver::take_claimed(std::uint64_t claim, const Receive* receive) {
   Inbound* const message = transfers_.table().find(handle_of_claim(claim));
-  if (message == nullptr || !std::exchange(message->is_claimed, false)) {
+  if (message == nullptr || !message->is_claimed) {
     throw InputError("claim: it did not come from claim(), or has been used");
   }
   if (receive == nullptr) ++context_.counters.discarded_messages;
+  COVER(context_.shared.events, bins::kQueue, {{receive == nullptr, "discarded"}});
   deliver(*message, receive);
 }
 
@@ -104,6 +123,13 @@ bool Receiver::on_request(Peer& peer, const Parsed& request, ConstBytes packet) 
     return on_segment(*known->second, request);
   }
   const std::uint32_t ahead = msg_id - peer.expected_msg_id;
+  COVER(context_.shared.events, bins::kOrder, protocol_of(request.header.type),
+        {{ahead == 0, "expected"},
+         {ahead >= kHalfOfIds, "behind"},
+         {ahead >= context_.config.reorder_window, "beyond_window"},
+         "held"});
+  COVER(context_.shared.events, bins::kSegment,
+        {{is_medium(request.header.type) && request.header.offset != 0, "later_segment_first"}});
   if (ahead >= kHalfOfIds) {
     ++context_.counters.stale_ids;
     return true;
@@ -130,6 +156,7 @@ bool Receiver::on_expected(Peer& peer, const Parsed& request) {
   PostedReceive* const receive = find_receive(is_tagged, {peer.id, header.tag});
   // An empty list takes one message whatever is stored, so that a probe can always find one.
   if (receive == nullptr && !has_room(request.data) && !matcher(is_tagged).messages().empty()) {
+    COVER(context_.shared.events, bins::kRefusal, "store_for_unexpected");
     return refuse(peer);
   }
   Inbound& message = open(peer, request);
@@ -139,6 +166,7 @@ bool Receiver::on_expected(Peer& peer, const Parsed& request) {
     queue_unexpected(message);
   } else {
     match(message, *receive);
+    cover_match(context_.shared.events, message, "posted");
     transfers_.place(message, header.offset, request.data);
     begin(message);
   }
@@ -147,7 +175,10 @@ bool Receiver::on_expected(Peer& peer, const Parsed& request) {
 
 // What overflows the window is kept too, or pushed back, but never dropped (KF-O13).
 bool Receiver::hold(Peer& peer, const Parsed& request, ConstBytes packet, bool overflows) {
-  if (overflows && !has_room(request.data)) return refuse(peer);
+  if (overflows && !has_room(request.data)) {
+    COVER(context_.shared.events, bins::kRefusal, "store_for_held");
+    return refuse(peer);
+  }
   Inbound& early = open(peer, request);
   early.is_held = true;
   ++peer.held_requests;
@@ -155,6 +186,8 @@ bool Receiver::hold(Peer& peer, const Parsed& request, ConstBytes packet, bool o
   peer.by_msg_id[early.msg_id] = &early;
   store(early, request.header.offset, is_atomic(early.type) ? packet : request.data);
   ++context_.counters.held_messages;
+  COVER(context_.shared.events, bins::kWrap,
+        {{early.msg_id < peer.expected_msg_id, "held_across_msg_id"}});
   if (overflows) ++context_.counters.reorder_overflows;
   context_.shared.events.record(overflows ? kOverflow : kHeld,
                                 {peer.id, early.msg_id, peer.expected_msg_id});
@@ -170,11 +203,18 @@ bool Receiver::on_segment(Inbound& message, const Parsed& segment) {
     ++context_.counters.stale_ids;
     return true;
   }
+  COVER(context_.shared.events, bins::kSegment,
+        {{message.has_begun, "segment_of_matched"},
+         {message.is_held, "segment_of_held"},
+         "segment_of_unexpected"});
   if (message.has_begun) {
     ensure(transfers_.add(message, header.offset, segment.data), "a segment fits its message");
     return true;
   }
-  if (!has_room(segment.data)) return refuse(message.peer);
+  if (!has_room(segment.data)) {
+    COVER(context_.shared.events, bins::kRefusal, "store_for_segment");
+    return refuse(message.peer);
+  }
   store(message, header.offset, segment.data);
   message.received_bytes += segment.data.size();
   if (message.is_whole() && !message.is_held) message.peer.by_msg_id.erase(message.msg_id);
@@ -197,6 +237,7 @@ void Receiver::release_held(Peer& peer) {
       transfers_.table().release(request);
     } else if (PostedReceive* const receive = find_receive(request.is_tagged, request.envelope())) {
       match(request, *receive);
+      cover_match(context_.shared.events, request, "after_hold");
       begin(request);
     } else {
       queue_unexpected(request);
@@ -229,7 +270,9 @@ void Receiver::deliver(Inbound& message, const Receive* receive) {
   if (receive != nullptr) {
     message.id = receive->id;
     message.buffers.append(receive->buffers);
+    cover_match(context_.shared.events, message, {{message.is_claimed, "claimed"}, "unexpected"});
   }
+  message.is_claimed = false;
   if (message.is_lost) return transfers_.finish(message, Status::kUnreachable);
   begin(message);
 }
@@ -267,11 +310,12 @@ void Receiver::drop_stored(Inbound& message) {
   message.pieces.clear();
 }
 
-void Receiver::abandon(Peer& peer) {
+void Receiver::abandon(Peer& peer, bool has_successor) {
   peer.by_msg_id.clear();
   peer.held_requests = 0;
   for (Inbound& message : peer.unmatched) {
     if (!message.is_held && message.is_whole() && !is_long_read(message.type)) continue;
+    COVER(context_.shared.events, bins::kAbandoned, "held_or_partial", has_successor);
     drop_stored(message);
     if (message.is_unexpected()) matcher(message.is_tagged).remove(message);
     message.is_lost = true;

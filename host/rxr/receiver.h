@@ -37,7 +37,7 @@ class Receiver {
   [[nodiscard]] bool on_request(Peer& peer, const Parsed& request, ConstBytes packet);
 
   /// The peer's endpoint is gone. Only its whole messages, whose sends have succeeded, are kept.
-  void abandon(Peer& peer);
+  void abandon(Peer& peer, bool has_successor);
   void fail_receives(Peer& peer);
 
   [[nodiscard]] std::size_t posted() const { return receives_.in_use(); }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "hfisim/host/rxr/arithmetic.h"
+#include "hfisim/host/rxr/bins.h"
 #include "hfisim/host/rxr/slot_id.h"
 
 namespace hfisim::rxr {
@@ -127,6 +128,9 @@ void Sender::start(Outbound& send) {
   ++(context_.counters.*counter);
   send.progress.type = type;
   if (send.kind != Kind::kWrite) send.progress.msg_id = send.peer.next_msg_id++;
+  COVER(context_.shared.events, bins::kWrap, {{send.progress.msg_id == ~0U, "msg_id"}});
+  COVER(context_.shared.events, bins::kWrap,
+        {{send.handle().reuse == SlotGeneration::kMax + 1, "slot_generation"}});
   if (is_long_read(type)) {
     for (const ConstBytes buffer : send.data.buffers()) {
       send.progress.lent.add(context_.shared.keys.lend(buffer));
@@ -216,6 +220,7 @@ srd::Packet& Sender::next_response(Outbound& response) {
   const auto memory = response.targets.resolve(context_.shared.keys, {.read = true});
   if (!memory) {
     ++context_.counters.denied_requests;
+    COVER(context_.shared.events, bins::kTransfer, "read_withdrawn");
     context_.shared.events.record(srd::kDenial, {response.peer.id});
     srd::Packet& receipt = context_.shared.make_receipt(progress.rx_id, srd::Outcome::kReadDenied);
     responses_.release(response);
@@ -320,6 +325,11 @@ void Sender::finish(Outbound& send, Status status) {
 void Sender::abandon(Peer& peer, bool has_successor) {
   for (Outbound& response : peer.responses) responses_.release(response);
   for (Outbound& send : peer.sends) {
+    COVER(context_.shared.events, bins::kAbandoned,
+          {{send.progress.is_irrevocable, "irrevocable_send"},
+           {send.progress.type.has_value(), "started_send"},
+           "queued_send"},
+          has_successor);
     if (!has_successor || send.progress.is_irrevocable) {
       finish(send, Status::kUnreachable);
       continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "hfisim/host/rxr/arithmetic.h"
+#include "hfisim/host/rxr/bins.h"
 
 namespace hfisim::rxr {
 namespace {
@@ -31,6 +32,9 @@ std::optional<ExposedMemory> Target::admit(Peer& peer, const Header& request, bo
                                            Access wanted) {
   std::optional<ExposedMemory> memory;
   if (is_sound) memory = request.targets.resolve(context_.shared.keys, wanted);
+  COVER(context_.shared.events, bins::kAccess,
+        {{is_atomic(request.type), "atomic"}, {wanted.write, "write"}, "read"},
+        {{memory.has_value(), "allowed"}, {is_sound, "denied"}, "unsound"});
   if (memory) return memory;
   if (is_sound) {
     ++context_.counters.denied_requests;

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "hfisim/host/rxr/bins.h"
 #include "hfisim/host/rxr/slot_id.h"
 
 namespace hfisim::rxr {
@@ -16,6 +17,11 @@ constexpr std::uint64_t kLargestWindowBytes = std::numeric_limits<std::uint32_t>
 
 bool uses_device(const Inbound& transfer) {
   return is_long_read(transfer.type) || transfer.type == Type::kReadRtr;
+}
+
+CoverLabel<bins::kWindow> label_of(const Inbound& transfer) {
+  return {
+      {transfer.kind == Kind::kWrite, "write"}, {transfer.kind == Kind::kRead, "read"}, "message"};
 }
 
 }  // namespace
@@ -55,6 +61,7 @@ void Transfers::start_read(Inbound& read) {
   read.window_end = 0;
   if (peer.shares_device_reads(context_.config)) {
     ++context_.counters.device_reads;
+    COVER(context_.shared.events, bins::kTransfer, "device_read");
     read.type = Type::kReadRtr;
     read_with_device(read, read.targets);
   } else if (read.length_bytes < peer.data_bytes()) {
@@ -120,6 +127,7 @@ bool Transfers::add(Inbound& transfer, std::uint64_t offset, ConstBytes data) {
     copy_in(data, *memory, offset);
   } else {  // the key has been withdrawn meanwhile
     ++context_.counters.denied_requests;
+    COVER(context_.shared.events, bins::kTransfer, "write_withdrawn");
     context_.shared.events.record(srd::kDenial, {transfer.peer.id});
     deny(transfer);
     return true;
@@ -147,6 +155,9 @@ bool Transfers::on_data(Peer& peer, const Parsed& packet) {
     if (transfer->kind != Kind::kRead || transfer->tx_id != 0) return false;
     transfer->tx_id = static_cast<std::uint32_t>(header.tx_id);
   }
+  COVER(context_.shared.events, bins::kSegment,
+        {{transfer->kind == Kind::kRead && transfer->tx_id == 0, "data_before_readrsp"},
+         {header.offset > transfer->received_bytes, "data_overtakes"}});
   return add(*transfer, header.offset, packet.data);
 }
 
@@ -226,6 +237,11 @@ void Transfers::grant_credits(Peer& peer) {
   while (Inbound* const transfer = peer.wanting_credit.front()) {
     const std::uint64_t sharers = peers_with_credits_ + (peer.granted_credits == 0 ? 1 : 0);
     const auto share = divide_up<std::uint64_t>(config.receive_credits, sharers);
+    COVER(context_.shared.events, bins::kWindow, label_of(*transfer),
+          {{peer.granted_credits >= share, "share_used"},
+           {free_credits_ == 0, "no_buffers"},
+           {transfer->window_start == 0 && transfer->received_bytes <= peer.data_bytes(), "first"},
+           "later"});
     if (peer.granted_credits >= share) return;
     if (free_credits_ == 0) {
       if (!peer.starved.linked()) starved_.push_back(peer.starved);
@@ -277,6 +293,10 @@ void Transfers::abandon(Peer& peer, bool has_successor) {
   for (Inbound& transfer : peer.wanting_credit) transfer.turn.unlink();
   LinkedList<Inbound> reads;
   for (Inbound& transfer : peer.transfers) {
+    COVER(context_.shared.events, bins::kAbandoned,
+          {{transfer.kind == Kind::kRead && transfer.received_bytes == 0, "unanswered_read"},
+           "incoming"},
+          has_successor);
     if (has_successor && transfer.kind == Kind::kRead && transfer.received_bytes == 0) {
       return_credits(transfer);
       reads.push_back(transfer.of_peer);

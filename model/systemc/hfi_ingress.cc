@@ -36,6 +36,7 @@ void HfiIngress::on_packet(PacketPtr packet) {
 
 void HfiIngress::submit(const RegisterAccess& access) {
   const CoreClocks now = clock_now();
+  monitor_.access_submitted(access);
   core_.submit(access, now);
   advance(now);
 }
@@ -60,6 +61,7 @@ void HfiIngress::retire_packet(const Delivery& delivery) {
   if (in_core_.empty()) throw CheckFailure("dma", "the receive core retires a packet it never had");
   InCore done = in_core_.pop();
   counters_.count(done.arrival, delivery);
+  monitor_.packet_retired(done.arrival, delivery);
   record_events(done.arrival, delivery, events_);
   const std::size_t size = done.packet->size();
   link_->release(size, write_to_host(std::move(done.packet), delivery));

@@ -7,6 +7,7 @@
 
 #include "hfisim/base/events.h"
 #include "hfisim/model/logic/receive/receive_counters.h"
+#include "hfisim/model/logic/receive/receive_monitor.h"
 #include "hfisim/model/logic/receive_core.h"
 #include "hfisim/model/systemc/bus_lane.h"
 #include "hfisim/model/systemc/link.h"
@@ -40,8 +41,14 @@ class HfiIngress final : private RetireSink {
   CoreClocks write_to_host(PacketPtr packet, const Delivery& delivery);
 
   void retire_packet(const Delivery& delivery) override;
-  void retire_access(std::uint64_t read_value) override { on_access_done_(read_value); }
-  void packet_stalled(bool for_eager_space) override { counters_.count_stall(for_eager_space); }
+  void retire_access(std::uint64_t read_value) override {
+    monitor_.access_retired();
+    on_access_done_(read_value);
+  }
+  void packet_stalled(bool for_eager_space) override {
+    counters_.count_stall(for_eager_space);
+    monitor_.packet_stalled(for_eager_space);
+  }
 
   ReceiveCore& core_;
   BusLane& to_host_;
@@ -52,6 +59,7 @@ class HfiIngress final : private RetireSink {
   Fifo<PacketPtr> held_;
   Fifo<InCore> in_core_;
   ReceiveCounters counters_;
+  ReceiveMonitor monitor_{events_};
   Timer timer_;
 };
 

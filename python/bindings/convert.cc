@@ -73,6 +73,36 @@ struct ToPython {
 
 py::object to_python(const Value& value) { return std::visit(ToPython{}, value.data); }
 
+py::list labels_of(std::string_view axis) { return py::str(axis).attr("split")(); }
+
+py::list axes_of(const CoverGroup& group) {
+  py::list axes;
+  for (const std::string_view axis : group.axes) {
+    if (!axis.empty()) axes.append(labels_of(axis));
+  }
+  return axes;
+}
+
+py::list bin_names(const CoverGroup& group) {
+  const py::object product = py::module_::import("itertools").attr("product");
+  py::list names;
+  for (const py::handle parts : product(py::make_tuple(group.name), *axes_of(group))) {
+    names.append(py::str(".").attr("join")(parts));
+  }
+  return names;
+}
+
+/// In the order of Coverage::hits(). Made once, so that a run's report builds no string.
+py::handle all_bin_names() {
+  static py::handle all;
+  if (all) return all;
+  py::list names;
+  for (const EnrolledGroup* at = EnrolledGroup::last(); at != nullptr; at = at->previous) {
+    names = bin_names(at->group) + names;
+  }
+  return all = names.release();
+}
+
 }  // namespace
 
 Table to_table(const py::dict& table) { return to_nested_table(table, "", 0); }
@@ -105,6 +135,30 @@ py::dict to_python(const TableSchema& table) {
   }
   return py::dict("kind"_a = table.kind, "variant"_a = table.variant, "meaning"_a = table.meaning,
                   "selects_packets"_a = table.selects_packets, "keys"_a = keys);
+}
+
+py::dict to_python(const Coverage& coverage) {
+  const auto names = py::reinterpret_borrow<py::list>(all_bin_names());
+  const std::vector<std::uint64_t>& hits = coverage.hits();
+  py::dict found;
+  for (std::size_t bin = 0; bin < hits.size(); ++bin) {
+    if (hits[bin] != 0) found[names[bin]] = hits[bin];
+  }
+  return found;
+}
+
+py::list cover_groups() {
+  py::list groups;
+  for (const EnrolledGroup* at = EnrolledGroup::last(); at != nullptr; at = at->previous) {
+    const CoverGroup& group = at->group;
+    py::dict illegal;
+    for (const auto& [pattern, reason] : group.illegal) {
+      if (!pattern.empty()) illegal[py::str(pattern)] = reason;
+    }
+    groups.append(py::make_tuple(group.name, labels_of(group.rules), group.meaning, axes_of(group),
+                                 illegal, bin_names(group)));
+  }
+  return groups;
 }
 
 }  // namespace hfisim

@@ -68,6 +68,7 @@ PYBIND11_MODULE(_native, module) {
   bind_run(module);
   module.def("validate", [](const py::dict& table) { (void)read_scenario(to_table(table)); });
   module.def("schema", &schema);
+  module.def("cover_groups", &cover_groups);
   module.def("suggest", &suggest_name);
   module.def("decode_rhf", [](std::uint64_t word) { return to_python(decode_rhf(word)); });
   module.def("decode_tidflow", [](std::uint64_t word) { return to_python(decode_tidflow(word)); });

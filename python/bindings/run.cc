@@ -98,6 +98,9 @@ std::uint32_t check_and_count_nodes(const py::dict& table, const py::dict& given
 
 RunRequest::RunRequest(const py::dict& table, const py::dict& given, Traffic traffic)
     : scenario(read_scenario(to_table(table), traffic)), options(to_options(given)) {
+  if (given.contains("coverage") && given["coverage"].cast<bool>()) {
+    options.coverage = &coverage.emplace();
+  }
   if (!given.contains("on_packet")) return;
   auto ask = [this, on_packet = py::object(given["on_packet"])](const SeenPacket& seen) {
     const py::gil_scoped_acquire python;
@@ -120,6 +123,7 @@ py::dict RunRequest::report(const Result& result) const {
       recorded[py::int_(place)] = to_python(table);
   }
   found["recorded"] = recorded;
+  if (coverage) found["coverage"] = to_python(*coverage);
   return found;
 }
 

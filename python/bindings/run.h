@@ -4,6 +4,7 @@
 
 #include <pybind11/pybind11.h>
 
+#include "hfisim/base/coverage.h"
 #include "hfisim/scenarios/engine/bench/run_options.h"
 #include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/script/scripted_faults.h"
@@ -17,11 +18,13 @@ struct RunRequest {
   RunRequest& operator=(const RunRequest&) = delete;
 
   /// With the seed, and under "recorded" the rules that on_packet has made, by their places.
+  /// With "coverage" too, if the options ask for it.
   [[nodiscard]] pybind11::dict report(const Result& result) const;
 
   Scenario scenario;
   RunOptions options;
   std::optional<ScriptedFaults> script;
+  std::optional<Coverage> coverage;
 };
 
 /// The arguments of hfisim.Packet.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hfisim/base/random.h"
+#include "hfisim/host/rxr/bins.h"
 #include "hfisim/host/rxr/srd/port.h"
 
 namespace hfisim::rxr::srd {
@@ -66,9 +67,11 @@ void Channel::on_other_connids(const Header& header) {
   if (header.src_connid != connids_.peer) {
     if (!newcomer_ || newcomer_->connid != header.src_connid) {
       newcomer_ = {header.src_connid, last_token_};
+      COVER(shared_.events, bins::kPeer, "newcomer");
     } else if (header.kind == Kind::kAlive && is_for_us &&
                asked_since(newcomer_->token, header.cookie)) {
       ++shared_.counters.peer_restarts;
+      COVER(shared_.events, bins::kPeer, "restart");
       shared_.events.record(kRestart, {peer_, header.src_connid});
       connids_.peer = header.src_connid;
       reset();
@@ -79,6 +82,7 @@ void Channel::on_other_connids(const Header& header) {
   } else if (header.kind == Kind::kProbe) {
     // The peer still takes us for our predecessor, and so has dropped all that we sent.
     sending_.resend_all();
+    COVER(shared_.events, bins::kPeer, "taken_for_predecessor");
     wake();
   } else if (header.kind != Kind::kAlive) {
     probe();
@@ -106,6 +110,12 @@ void Channel::on_sequenced(const Header& header, ConstBytes body) {
   last_stamp_ = header.stamp;
   owed_ack_ = owed_ack_.value_or(Kind::kAck);
   port_.schedule_reports(*this);
+  COVER(shared_.events, bins::kDelivery,
+        static_cast<int>(header.kind) - static_cast<int>(Kind::kSend),
+        {{verdicts_.has(header.sequence), "duplicate"},
+         {header.sequence < verdicts_.end(), "fills_gap"},
+         {header.sequence > verdicts_.end(), "leaves_gap"},
+         "next"});
   if (verdicts_.has(header.sequence)) {
     ++shared_.counters.duplicate_packets;
     return linger();
@@ -155,7 +165,10 @@ Channel::Turn Channel::send_packet() {
   packet->header.src_connid = connids_.own;
   packet->header.dst_connid = connids_.peer;
   packet->header.write(packet->datagram().data());
-  if (!port_.send(peer_, packet->datagram())) return Turn::kBusy;
+  if (!port_.send(peer_, packet->datagram())) {
+    COVER(shared_.events, bins::kRecovery, "driver_busy");
+    return Turn::kBusy;
+  }
   sending_.on_sent(*packet);
   return Turn::kSent;
 }
@@ -206,7 +219,10 @@ void Channel::probe() {
 }
 
 void Channel::on_send_timeout(std::uint32_t in_a_row) {
-  if (in_a_row > shared_.config.retry_limit) return give_up();
+  if (in_a_row > shared_.config.retry_limit) {
+    COVER(shared_.events, bins::kPeer, "send_gives_up");
+    return give_up();
+  }
   // Rounds differ in length with no pattern, so a periodic loss cannot take the same packet in
   // each.
   if (in_a_row > 1 && mix_bits(in_a_row) % 2 == 0) probe();
@@ -217,8 +233,10 @@ void Channel::on_watch_timeout() {
   if (std::exchange(heard_, false)) {
     silent_periods_ = 0;
   } else if (silent_periods_++ == shared_.config.retry_limit) {
+    COVER(shared_.events, bins::kPeer, "watch_gives_up");
     return give_up();
   } else {
+    COVER(shared_.events, bins::kPeer, "watch_probe");
     probe();
   }
   watch_timer_.arm(shared_.after(shared_.config.max_retransmit_timeout));
@@ -229,7 +247,9 @@ void Channel::on_watch_timeout() {
 // probes end quietly, and well before the retry limit.
 void Channel::on_linger_timeout() {
   const std::uint32_t patience = is_closing_ ? 0 : shared_.config.retry_limit / 2;
-  if (linger_tries_++ >= std::max(kClosingProbes, patience)) return;
+  const bool is_last = linger_tries_++ >= std::max(kClosingProbes, patience);
+  COVER(shared_.events, bins::kPeer, {{is_last, "linger_ends"}, "linger_probe"});
+  if (is_last) return;
   probe();
   linger_timer_.arm(shared_.next_try(linger_tries_));
 }

@@ -1,5 +1,7 @@
 #include "hfisim/host/rxr/srd/read_server.h"
 
+#include "hfisim/host/rxr/bins.h"
+
 namespace hfisim::rxr::srd {
 
 void ReadServer::on_read(std::uint32_t cookie, ConstBytes body) {
@@ -18,6 +20,7 @@ Packet* ReadServer::next_packet(std::size_t most_bytes) {
   const std::optional<ExposedMemory> memory = read.from.resolve(shared_.keys, {.read = true});
   if (!memory) {
     ++shared_.counters.denied_requests;
+    COVER(shared_.events, bins::kTransfer, "device_read_denied");
     shared_.events.record(kDenial, {peer_});
     Packet& receipt = shared_.make_receipt(read.cookie, Outcome::kReadDenied);
     reads_.pop_front();

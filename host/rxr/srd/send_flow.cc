@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hfisim/host/rxr/bins.h"
+
 namespace hfisim::rxr::srd {
 namespace {
 
@@ -54,6 +56,10 @@ void SendFlow::on_sent(Packet& packet) {
   packet.stamp = next_stamp_++;
   packet.queue.unlink();
   ++on_wire_;
+  COVER(shared_.events, bins::kRecovery,
+        {{next_sequence_ - oldest()->header.sequence == kSpan, "span_full"},
+         {on_wire_ == window_, "window_full"}});
+  COVER(shared_.events, bins::kWrap, {{packet.header.stamp == 0 && packet.stamp > 0, "stamp"}});
   owes_resend_ = false;
 }
 
@@ -76,6 +82,7 @@ void SendFlow::on_report(const Header& header, const Report& report) {
     } else if (!packet.queue.linked() &&
                next_stamp_ - packet.stamp >= sendings_ago + kOvertakings) {
       shared_.events.record(kOvertaken, {peer_, sequence});
+      COVER(shared_.events, bins::kRecovery, "overtaken");
       mark_lost(packet);
     } else if (!covered) {
       break;
@@ -92,6 +99,7 @@ void SendFlow::on_report(const Header& header, const Report& report) {
 
 // RXR-2 and RXR-3.
 void SendFlow::resolve(Packet& packet, bool delivered) {
+  COVER(shared_.events, bins::kRecovery, {{packet.queue.linked(), "verdict_before_resend"}});
   if (!packet.queue.linked()) --on_wire_;
   packet.queue.unlink();
   packet.unresolved.unlink();
@@ -105,6 +113,7 @@ void SendFlow::resolve(Packet& packet, bool delivered) {
     shared_.packets.release(packet);
   } else if (packet.rnr_retries < shared_.config.rnr_retry) {
     ++packet.rnr_retries;
+    COVER(shared_.events, bins::kBackOff, "retried");
     ++shared_.counters.rnr_retries;
     retries_.push_back(packet.queue);
   } else if (shared_.config.rnr_retry == kRetryForEver) {
@@ -116,6 +125,7 @@ void SendFlow::resolve(Packet& packet, bool delivered) {
 }
 
 void SendFlow::rest(Packet& packet) {
+  COVER(shared_.events, bins::kBackOff, "rests");
   if (!std::exchange(packet.is_stuck, true)) ++stuck_packets_;
   resting_.push_back(packet.queue);
   if (!rest_timer_.armed()) rest_timer_.arm(shared_.next_try(rests_++));
@@ -146,6 +156,7 @@ void SendFlow::time_out() {
   Packet& packet = *unresolved_.front();
   if (timeouts_ <= shared_.config.retry_limit && packet.stamp != 0) {
     ++shared_.counters.timeouts;
+    COVER(shared_.events, bins::kRecovery, {{timeouts_ == 1, "first_timeout"}, "later_timeout"});
     shared_.events.record(kTimeout, {peer_, packet.header.sequence});
     mark_lost(packet);
     unsent_.push_front(packet.queue);

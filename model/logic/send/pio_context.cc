@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "hfisim/model/logic/hfi_bins.h"
+
 namespace hfisim {
 namespace {
 
@@ -29,7 +31,10 @@ void PioContext::restart(std::uint32_t blocks, std::uint32_t threshold_blocks,
 HaltCause PioContext::write(std::uint32_t offset, bool start_of_packet, ConstBytes bytes) {
   if (blocks_ == 0) return HaltCause::kNone;
   if (halt_cause_ != HaltCause::kNone) {
-    if (start_of_packet && offset % pio::kBlockBytes == 0) ++lost_packets_;
+    if (start_of_packet && offset % pio::kBlockBytes == 0) {
+      ++lost_packets_;
+      COVER(events_, bins::kHaltLoss, "later_packet");
+    }
     return HaltCause::kNone;
   }
   const HaltCause cause = fill(offset, start_of_packet, bytes);
@@ -92,6 +97,9 @@ void PioContext::accept_blocks(ConstBytes blocks) {
   next_block_ = (next_block_ + count) % blocks_;
   used_blocks_ += count;
   missing_blocks_ -= count;
+  if (next_block_ == 0)
+    COVER(events_, bins::kWrap, {{missing_blocks_ == 0, "pio_ring"}, "pio_ring_in_packet"});
+  if (used_blocks_ == blocks_) COVER(events_, bins::kCredits, "ring_full");
   if (missing_blocks_ == 0) complete_.push(std::move(open_));
 }
 
@@ -100,6 +108,7 @@ RawPacket PioContext::pop() {
   const std::uint32_t blocks = claimed_blocks(raw.pbc);
   used_blocks_ -= blocks;
   freed_ = freed_ + blocks;
+  COVER(events_, bins::kWrap, {{freed_.value() < blocks, "pio_count"}});
   unreported_blocks_ += blocks;
   const std::uint64_t reasons = pio::DueToPbc::of(pbc::CreditReturn::get(raw.pbc)) |
                                 pio::DueToThreshold::of(unreported_blocks_ >= threshold_blocks_);
@@ -108,6 +117,9 @@ RawPacket PioContext::pop() {
 }
 
 void PioContext::halt(HaltCause cause) {
+  COVER(
+      events_, bins::kHaltLoss,
+      {{missing_blocks_ != 0, "half_written_packet"}, {has_packet(), "whole_packets"}, "nothing"});
   lost_packets_ += complete_.size() + (missing_blocks_ != 0 ? 1 : 0);
   discard_packets();
   halt_cause_ = cause;
@@ -123,6 +135,11 @@ void PioContext::discard_packets() {
 void PioContext::report(std::uint64_t reasons) {
   unreported_blocks_ = 0;
   if (credit_address_ == 0) return;
+  COVER(events_, bins::kCredits,
+        {{pio::DueToError::get(reasons) != 0, "error"},
+         {pio::DueToForce::get(reasons) != 0, "forced"},
+         {pio::DueToThreshold::get(reasons) != 0, "threshold"},
+         "pbc"});
   memory_.announce(credit_address_, pio::BlocksFreed::of(freed_.value()) |
                                         pio::Halted::of(halt_cause_ != HaltCause::kNone) | reasons);
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "hfisim/base/events.h"
 #include "hfisim/base/layout/send.h"
 #include "hfisim/model/logic/fifo.h"
 #include "hfisim/model/logic/send/sender.h"
@@ -25,7 +26,8 @@ enum class HaltCause : std::uint8_t {
 
 class PioContext {
  public:
-  PioContext(PacketPool& pool, SendMemory& memory) : pool_(pool), memory_(memory) {}
+  PioContext(PacketPool& pool, SendMemory& memory, EventSink& events)
+      : pool_(pool), memory_(memory), events_(events) {}
 
   /// Forgets every packet and any halt. With 0 blocks the context is disabled.
   void restart(std::uint32_t blocks, std::uint32_t threshold_blocks, pio::BlockCount freed);
@@ -59,6 +61,7 @@ class PioContext {
 
   PacketPool& pool_;
   SendMemory& memory_;
+  EventSink& events_;
   BusAddress credit_address_ = 0;
   std::uint32_t blocks_ = 0;
   std::uint32_t threshold_blocks_ = 0;

@@ -6,6 +6,7 @@
 
 #include "hfisim/base/layout/send.h"
 #include "hfisim/base/layout/send_registers.h"
+#include "hfisim/model/logic/hfi_bins.h"
 
 namespace hfisim {
 namespace {
@@ -45,6 +46,7 @@ std::uint32_t SdmaEngine::fetch() {
     bus_bytes += descriptor::kBytes + descriptor::LengthBytes::get(word);
     if (++head_ == descriptors_) head_ = 0;
     whole_ = descriptor::Last::get(word) != 0;
+    if (head_ == 0) COVER(events_, bins::kWrap, {{whole_, "sdma_ring"}, "sdma_ring_in_packet"});
     report_head_ = descriptor::ReportHead::get(word) != 0;
   }
   raw_ = std::move(raw);

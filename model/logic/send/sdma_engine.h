@@ -4,13 +4,15 @@
 
 #include <cstdint>
 
+#include "hfisim/base/events.h"
 #include "hfisim/model/logic/send/sender.h"
 
 namespace hfisim {
 
 class SdmaEngine {
  public:
-  SdmaEngine(PacketPool& pool, SendMemory& memory) : pool_(pool), memory_(memory) {}
+  SdmaEngine(PacketPool& pool, SendMemory& memory, EventSink& events)
+      : pool_(pool), memory_(memory), events_(events) {}
 
   /// Forgets the packet in hand. With 0 descriptors the engine is disabled. A `start` beyond the
   /// ring counts as 0.
@@ -37,6 +39,7 @@ class SdmaEngine {
 
   PacketPool& pool_;
   SendMemory& memory_;
+  EventSink& events_;
   BusAddress ring_address_ = 0;
   BusAddress head_address_ = 0;
   std::uint32_t descriptors_ = 0;

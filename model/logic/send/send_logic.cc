@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "hfisim/base/layout/send_extensions.h"
+#include "hfisim/model/logic/hfi_bins.h"
 #include "hfisim/model/logic/send/send_checks.h"
 
 namespace hfisim {
@@ -53,13 +54,13 @@ SendCounters SendLogic::counters() const {
 
 PioContext& SendLogic::context(std::uint32_t sender) {
   auto& slot = contexts_.at(sender);
-  if (!slot) slot = std::make_unique<PioContext>(pool_, memory_);
+  if (!slot) slot = std::make_unique<PioContext>(pool_, memory_, events_);
   return *slot;
 }
 
 SdmaEngine& SendLogic::engine(std::uint32_t sender) {
   auto& slot = engines_.at(sender - reg::kContexts);
-  if (!slot) slot = std::make_unique<SdmaEngine>(pool_, memory_);
+  if (!slot) slot = std::make_unique<SdmaEngine>(pool_, memory_, events_);
   return *slot;
 }
 
@@ -132,6 +133,7 @@ void SendLogic::halt(std::uint32_t sender) {
 
 void SendLogic::note_halt(std::uint32_t sender, HaltCause cause) {
   ++counters_.halts;
+  COVER(events_, bins::kHalt, static_cast<std::size_t>(cause) - 1);
   events_.record(kHalts.at(static_cast<std::size_t>(cause) - 1), {sender});
 }
 
@@ -159,6 +161,7 @@ Outgoing SendLogic::take(std::uint32_t sender) {
   if (refusal != Refusal::kNone) {
     ++(refusal == Refusal::kLength ? counters_.bad_lengths : counters_.bad_headers);
     events_.record(refusal_event(refusal), {sender});
+    COVER(events_, bins::kRefusal, refusal);
     if (is_engine) {
       engine(sender).pop();
     } else {
@@ -178,6 +181,11 @@ Outgoing SendLogic::take(std::uint32_t sender) {
   ++counters_.packets;
   counters_.dwords += wire_bytes / kDwordBytes;
   counters_.flits += divide_up(wire_bytes, kFlitBytes);
+  COVER(events_, bins::kSend, is_engine,
+        {{raw.packet->size() == kHeaderBytes, "header_only"},
+         {kdeth::TidCtrl::get(raw.packet->bytes().data()) == 0, "eager"},
+         "expected"},
+        pbc::StaticRateControl::get(raw.pbc) != 0);
   return {std::move(raw.packet), CoreClocks{pbc::StaticRateControl::get(raw.pbc)}};
 }
 

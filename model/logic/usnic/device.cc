@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "hfisim/base/layout/ethernet.h"
+#include "hfisim/model/logic/usnic/usnic_bins.h"
 
 namespace hfisim::usnic {
 namespace {
@@ -18,6 +19,7 @@ constexpr EventKind kNoBuffer{"no_buffer",
 
 constexpr std::uint32_t kMaxFrameBytes = ethernet::kIpOffset + kMaxMtuBytes;
 constexpr std::uint32_t kTcp = 6;
+constexpr std::uint32_t kStandardFrameBytes = ethernet::kIpOffset + 1500;
 
 reg::Block block_of(std::uint64_t address) {
   return static_cast<reg::Block>(reg::Kind::get(address));
@@ -135,15 +137,26 @@ void Device::complete(const DescriptorQueue& queue, const Entry& completion) {
   CompletionQueue& target = completion_queues_[cq_index];
   const std::uint64_t colour = target.registers[reg::kCqTailColour];
   target.push(completion, host_);
-  if (target.registers[reg::kCqTailColour] != colour) ++counters_.cq_wraps;
+  if (target.registers[reg::kCqTailColour] == colour) return;
+  ++counters_.cq_wraps;
+  if (cq::Type::get(completion.data()) == cq::kSend) {
+    COVER(events_, bins::kWrap, {{colour == 0, "send_colour_1"}, "send_colour_0"});
+  } else {
+    COVER(events_, bins::kWrap, {{colour == 0, "receive_colour_1"}, "receive_colour_0"});
+  }
 }
 
 PacketPtr Device::take_frame(std::uint32_t queue, std::uint32_t limit) {
   DescriptorQueue& ring = work_queues_.at(queue);
   PacketPtr frame;
   while (!frame && fetch_frame(ring, limit)) {
+    COVER(events_, bins::kCorner,
+          {{ring.posted() + 1 == ring.registers[reg::kRingSize], "work_queue_full"}});
     frame = gather(queue);
     const std::uint32_t last = ring.consume(static_cast<std::uint32_t>(descriptors_.size()));
+    COVER(events_, bins::kWrap,
+          {{last + 1 < descriptors_.size(), "work_queue_in_frame"},
+           {ring.registers[reg::kFetchIndex] == 0, "work_queue"}});
     if (wq::CqEntry::get(descriptors_.back().data()) != 0) {  // VIC-3, VIC-4
       complete(ring, make_completion(cq::kSend, queue, last));
     }
@@ -166,6 +179,7 @@ PacketPtr Device::gather(std::uint32_t queue) {
   for (const Entry& descriptor : descriptors_) length += length_of(descriptor);
   if (length > kMaxFrameBytes || descriptors_.size() > kMaxSendBuffers) {
     ++counters_.tx_errors;
+    COVER(events_, bins::kCorner, "bad_send");
     events_.record(kBadSend, {length, descriptors_.size(), queue});
     return nullptr;
   }
@@ -185,6 +199,11 @@ PacketPtr Device::gather(std::uint32_t queue) {
   frame->sideband.source_context = queue;
   ++counters_.tx_frames_ok;
   counters_.tx_bytes_ok += frame->size();
+  COVER(events_, bins::kSend,
+        {{length < ethernet::kMinFrameBytes, "padded"},
+         {length <= kStandardFrameBytes, "standard"},
+         "jumbo"},
+        descriptors_.size() > 1, wq::CqEntry::get(descriptors_.back().data()));
   return frame;
 }
 
@@ -202,11 +221,13 @@ void Device::receive(const Packet& frame) {
   if (filter == filters_.end() || !receive_queues_[queue].is_running()) {  // VIC-15
     ++counters_.rx_drop;
     events_.record(kNoFilter, {frame.size()});
+    COVER(events_, bins::kReceive, "no_filter", fcs_is_right);
   } else if (!fetch_buffers(receive_queues_[queue])) {  // VIC-13
     std::uint64_t& dropped = receive_queues_[queue].registers[reg::kDroppedPacketCount];
     dropped = static_cast<std::uint32_t>(dropped + 1);
     ++counters_.rx_no_bufs;
     events_.record(kNoBuffer, {queue});
+    COVER(events_, bins::kReceive, "no_buffer", fcs_is_right);
   } else if (const bool fits = scatter(frame.bytes(), fcs_is_right, queue); fcs_is_right) {
     ++(fits ? counters_.rx_frames_ok : counters_.rx_errors);
     if (fits) counters_.rx_bytes_ok += frame.size();
@@ -222,6 +243,7 @@ bool Device::fetch_buffers(DescriptorQueue& queue) {
       descriptors_.push_back(descriptor);
     } else if (descriptors_.empty()) {
       queue.consume(1);  // no frame can start here
+      COVER(events_, bins::kCorner, "stray_continuation");
     } else {
       break;
     }
@@ -231,6 +253,11 @@ bool Device::fetch_buffers(DescriptorQueue& queue) {
 
 bool Device::scatter(ConstBytes frame, bool fcs_is_right, std::uint32_t queue) {
   DescriptorQueue& ring = receive_queues_[queue];
+  COVER(events_, bins::kWrap,
+        {{ring.registers[reg::kFetchIndex] + descriptors_.size() > ring.registers[reg::kRingSize],
+          "receive_queue_in_frame"},
+         {ring.registers[reg::kFetchIndex] + descriptors_.size() == ring.registers[reg::kRingSize],
+          "receive_queue"}});
   ConstBytes rest = frame;
   for (std::uint32_t part = 0;; ++part) {
     const Entry& descriptor = descriptors_[part];
@@ -246,8 +273,26 @@ bool Device::scatter(ConstBytes frame, bool fcs_is_right, std::uint32_t queue) {
     cq::BytesWritten::set(completion.data(), piece.size());
     if (is_last) add_status(completion, frame, fcs_is_right, rest.empty());
     complete(ring, completion);
-    if (is_last) return rest.empty();
+    if (!is_last) continue;
+    if (events_.coverage != nullptr)
+      cover_frame(completion, part + 1, piece.size(), rest.empty(), fcs_is_right);
+    return rest.empty();
   }
+}
+
+void Device::cover_frame(const Entry& completion, std::uint32_t buffers, std::size_t last_bytes,
+                         bool fits, bool fcs_is_right) {
+  const std::uint8_t* status = completion.data();
+  const std::uint32_t queue = cq::QueueNumber::get(status);
+  COVER(events_, bins::kReceive, {{fits, "stored"}, "cut_short"}, fcs_is_right);
+  if (queue != 0) COVER(events_, bins::kCorner, "second_queue_pair");
+  if (receive_queues_[queue].posted() == 0) COVER(events_, bins::kCorner, "last_receive_buffers");
+  if (!fits || !fcs_is_right) return;
+  COVER(events_, bins::kChecksum, cq::Ipv4ChecksumOk::get(status),
+        cq::TcpUdpChecksumOk::get(status));
+  COVER(events_, bins::kScatter,
+        {{buffers == 1, "one"}, {buffers < kMaxReceiveBuffers, "several"}, "eight"},
+        last_bytes == length_of(descriptors_[buffers - 1]), buffers < descriptors_.size());
 }
 
 }  // namespace hfisim::usnic

@@ -58,6 +58,9 @@ class Device {
   [[nodiscard]] PacketPtr gather(std::uint32_t queue);
   /// Returns whether the frame fits.
   bool scatter(ConstBytes frame, bool fcs_is_right, std::uint32_t queue);
+  /// Samples a received frame, from its last completion and the buffers that it filled.
+  void cover_frame(const Entry& completion, std::uint32_t buffers, std::size_t last_bytes,
+                   bool fits, bool fcs_is_right);
 
   std::uint32_t number_;
   PacketPool& packets_;
