@@ -3,6 +3,7 @@
 #include "convert.h"
 #include "hfisim/base/errors.h"
 #include "hfisim/scenarios/engine/bench/backends.h"
+#include "hfisim/scenarios/engine/script/firing_log.h"
 
 namespace py = pybind11;
 
@@ -75,6 +76,11 @@ py::dict run(const py::dict& table, const py::dict& given) {
   std::optional<PythonRendezvous> rendezvous;
   if (given.contains("rendezvous")) {
     request.options.rendezvous = &rendezvous.emplace(given["rendezvous"]);
+  }
+  std::optional<FiringLog> log;
+  if (given.contains("firing_log")) {
+    request.options.script =
+        &log.emplace(request.scenario, given["firing_log"].cast<std::string>());
   }
   Result result;
   {

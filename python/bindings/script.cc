@@ -168,6 +168,16 @@ std::int64_t picoseconds(const py::dict& given) {
   return time.count();
 }
 
+/// `given` has one key, which messages name.
+std::uint64_t size_bytes(const py::dict& given) {
+  const Table table = to_table(given);
+  std::uint64_t size = 0;
+  Settings keys;
+  keys.bytes(table.at(0).key, size, {});
+  read_table(table, keys, "");
+  return size;
+}
+
 py::list events() {
   py::list all;
   for (const auto& [name, folder, format] : event_catalogue()) {
@@ -217,6 +227,7 @@ void bind_script(py::module_& module) {
   module.def("field", &field_by_name);
   module.def("field_names", &all_field_names);
   module.def("picoseconds", &picoseconds);
+  module.def("size_bytes", &size_bytes);
   module.def("events", &events);
 }
 

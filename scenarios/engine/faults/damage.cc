@@ -29,26 +29,29 @@ bool can_damage(const FaultRule& rule, Extent extent) {
   return !rule.header_offset || extent.header + *rule.header_offset < extent.payload;
 }
 
-void Damage::change_byte(std::size_t at, RandomStream& random) {
+void Damage::change_byte(std::size_t at, const FaultRule& rule, RandomStream& random) {
   if (at >= packet_.size()) return;  // another rule has cut it off
   auto flipped = static_cast<std::uint8_t>(1 + random.below(255));
   if (at == kFecnByte && flipped == kFecnBit) flipped = 1;  // FECN alone is no damage
+  flipped = static_cast<std::uint8_t>(rule.flipped_bits.value_or(flipped));
   packet_.bytes()[at] ^= flipped;
+  change_ = {at, flipped};
 }
 
-void Damage::change_one_of(std::size_t from, std::size_t to, RandomStream& random) {
+void Damage::change_one_of(std::size_t from, std::size_t to, const FaultRule& rule,
+                           RandomStream& random) {
   to = std::min(to, packet_.size());
-  if (from < to) change_byte(from + random.below(to - from), random);
+  if (from < to) change_byte(from + random.below(to - from), rule, random);
 }
 
 void Damage::corrupt(const FaultRule& rule, RandomStream& random) {
   if (rule.header_offset) {
-    change_byte(extent_.header + *rule.header_offset, random);
+    change_byte(extent_.header + *rule.header_offset, rule, random);
   } else if (rule.payload_offset) {
-    change_byte(extent_.payload + *rule.payload_offset, random);
+    change_byte(extent_.payload + *rule.payload_offset, rule, random);
   } else {
     change_one_of(extent_.payload < extent_.end ? extent_.payload : extent_.header, extent_.end,
-                  random);
+                  rule, random);
   }
 }
 
@@ -77,7 +80,7 @@ void Damage::cause_link_errors(const FaultRule& rule, RandomStream& random) {
   packet_.sideband.ended_bad |= dc;
   packet_.sideband.link_uncorrectable |= uncorrectable;
   // Really bad bytes, so that a host that ignores the flag is caught.
-  if (ecc || dc || uncorrectable) change_one_of(extent_.payload, extent_.end, random);
+  if (ecc || dc || uncorrectable) change_one_of(extent_.payload, extent_.end, rule, random);
 }
 
 // Only a scenario with an HFI can have mark and flag rules, so those may assume its header.
@@ -107,7 +110,7 @@ void Damage::after_crc(const FaultRule& rule, RandomStream& random) {
   if (corrupts) {
     corrupt(rule, random);
   } else {
-    change_one_of(extent_.payload, extent_.end, random);
+    change_one_of(extent_.payload, extent_.end, rule, random);
   }
   // Two changes to one byte can cancel, and a packet may have no payload to change.
   if (crc == framing_.link_crc(packet_.bytes())) crc = ~*crc;

@@ -1,6 +1,9 @@
 // What the altering faults do to a packet's bytes, checks and link status.
 #pragma once
 
+#include <optional>
+#include <utility>
+
 #include "hfisim/base/packet.h"
 #include "hfisim/base/random.h"
 #include "hfisim/scenarios/engine/faults/framing.h"
@@ -21,6 +24,11 @@ struct Extent {
 /// False if the packet lacks the byte that the rule would change or cut.
 [[nodiscard]] bool can_damage(const FaultRule& rule, Extent extent);
 
+struct ByteChange {
+  std::size_t at = 0;  ///< among the bytes on the wire
+  std::uint8_t bits = 0;
+};
+
 /// One packet, under the rules that fired on it.
 class Damage {
  public:
@@ -30,10 +38,12 @@ class Damage {
   /// What leaves the link CRC right. Every rule's part comes first, or it would repair the rest.
   void before_crc(const FaultRule& rule, RandomStream& random);
   void after_crc(const FaultRule& rule, RandomStream& random);
+  /// The byte that has been changed since the last call, if any.
+  [[nodiscard]] std::optional<ByteChange> take_change() { return std::exchange(change_, {}); }
 
  private:
-  void change_byte(std::size_t at, RandomStream& random);
-  void change_one_of(std::size_t from, std::size_t to, RandomStream& random);
+  void change_byte(std::size_t at, const FaultRule& rule, RandomStream& random);
+  void change_one_of(std::size_t from, std::size_t to, const FaultRule& rule, RandomStream& random);
   void corrupt(const FaultRule& rule, RandomStream& random);
   void cause_length_errors(const FaultRule& rule);
   void cause_link_errors(const FaultRule& rule, RandomStream& random);
@@ -41,6 +51,7 @@ class Damage {
   Packet& packet_;
   Extent extent_;
   const Framing& framing_;
+  std::optional<ByteChange> change_;
 };
 
 /// The packet whose last four bytes are its link CRC.

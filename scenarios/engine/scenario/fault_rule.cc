@@ -129,6 +129,9 @@ void declare_action_keys(Settings& keys, FaultRule& rule) {
           .defaults_to("a seeded choice; in the header if there is no payload");
       keys.bytes("header_offset", rule.header_offset, "The byte's place in the header.")
           .range(0, kHeaderBytes - 1);
+      keys.count("xor", rule.flipped_bits, "The bits of that byte that are flipped.")
+          .range(1, UINT8_MAX)
+          .defaults_to("a seeded choice");
       keys.flag("undetected", rule.undetected, "Also repairs the CRCs, so that no NIC notices.");
       break;
     case Action::kTruncate:

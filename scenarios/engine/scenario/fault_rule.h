@@ -98,6 +98,7 @@ struct FaultRule {
   Duration by{0};
   std::optional<std::uint32_t> payload_offset;
   std::optional<std::uint32_t> header_offset;
+  std::optional<std::uint32_t> flipped_bits;
   bool undetected = false;
   std::uint32_t kept_bytes = 0;
   std::vector<RhfError> errors;

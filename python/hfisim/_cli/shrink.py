@@ -1,0 +1,84 @@
+"""`hfisim shrink`."""
+
+import os
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hfisim import _suite
+from hfisim._backend import Backend
+from hfisim._errors import InputError
+from hfisim._load import load_file
+from hfisim._scenario import Table, to_table, to_toml
+
+_INTERRUPTED = 130
+
+
+def _extent(table: Table) -> str:
+    rules, entries = len(table.get("fault", [])), len(table.get("traffic", []))
+    return (
+        f"{rules} fault rule{'' if rules == 1 else 's'}, "
+        f"{entries} traffic entr{'y' if entries == 1 else 'ies'}"
+    )
+
+
+def _check_out(out: Path, source: Path) -> None:
+    """Before the search, so that its work is not lost to a slip of the keyboard."""
+    try:
+        if out.exists() and out.samefile(source):
+            raise InputError(f"--out {out}: that would overwrite the scenario; name another file")
+        if out.is_dir():
+            raise InputError(f"--out {out}: that is a folder; name a file")
+        if not out.exists():
+            out.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=out.parent).close()
+        elif not os.access(out, os.W_OK):
+            raise InputError(f"cannot write {out}: Permission denied")
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
+
+
+def shrink(
+    name: Annotated[str, typer.Argument(metavar="FILE", help="A scenario that fails.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the small one.")],
+    backend: Annotated[
+        str, typer.Option(metavar="NAME", help="What it fails on: model or rtl.")
+    ] = "model",
+    rtl: Annotated[
+        Path | None, typer.Option(metavar="LIB", help="rtl: yours, from `hfisim rtl build`.")
+    ] = None,
+) -> None:
+    """Reduce a failing scenario to a small one that fails in the same way."""
+    from hfisim import _shrink  # only here, to start up quickly
+    from hfisim._cli.run import write_file
+
+    chosen = Backend(name=backend, rtl=rtl)
+    if chosen.name not in ("model", "rtl"):
+        raise InputError(
+            f"--backend {chosen.name}: shrinking needs runs that repeat exactly; use model or rtl"
+        )
+    name, source = _suite.only(name, _suite.find(name))
+    table = to_table(load_file(name, source))
+    _check_out(out, source)
+    shown = ""
+
+    def show(runs: int, best: Table) -> None:
+        nonlocal shown
+        if _extent(best) != shown:
+            shown = _extent(best)
+            typer.echo(f"run {runs}: {shown}", err=True)
+
+    shrunk = _shrink.shrink(table, chosen, on_progress=show)
+    if shrunk is None:
+        raise InputError(f"{name} passes on {chosen.name}, so there is no failure to shrink")
+    write_file(out, to_toml(shrunk.table).encode())
+    typer.echo(f"Shrunk to {_extent(shrunk.table)} in {shrunk.runs} runs")
+    if shrunk.note:
+        typer.echo(f"It may not be the smallest: {shrunk.note}")
+    typer.echo(f"{shrunk.failure.check}: {shrunk.failure.message}")
+    typer.echo(f"Replay: {shlex.join(['hfisim', 'run', str(out), *chosen.flags()])}")
+    if shrunk.was_interrupted:
+        raise typer.Exit(_INTERRUPTED)
