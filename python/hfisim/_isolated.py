@@ -133,8 +133,7 @@ class _Child:
             raise self._death(cpu_s) from None
 
     def _wait(self, limit_s: float) -> None:
-        answers = select.poll()
-        answers.register(self._answers, select.POLLIN)
+        answers = _watching(self._answers.fileno())
         asleep_s, last_ticks = 0.0, None
         while not answers.poll(_LOOK_EVERY_S * 1000):
             if self._cancelled.is_set():
@@ -165,6 +164,12 @@ class _Child:
         return DiedError(Failure("crash", message), -status if status < 0 else None)
 
 
+def _watching(descriptor: int) -> "select.poll":
+    watcher = select.poll()
+    watcher.register(descriptor, select.POLLIN)
+    return watcher
+
+
 def _serve() -> None:
     requests, answers, lifeline = map(int, sys.argv[1:4])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -175,7 +180,7 @@ def _serve() -> None:
     # When the parent's end closes, the kernel sends SIGIO, which needs no help from a stuck child.
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-    if select.select([lifeline], [], [], 0)[0]:
+    if _watching(lifeline).poll(0):
         return
     with os.fdopen(requests, "rb") as incoming, os.fdopen(answers, "wb") as outgoing:
         while incoming.peek(1):
