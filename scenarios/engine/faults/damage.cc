@@ -70,6 +70,12 @@ void Damage::cause_length_errors(const FaultRule& rule) {
     packet_.resize(packet_.size() + kDwordBytes);
     std::ranges::fill(packet_.bytes().last(kDwordBytes), 0);
   }
+  // Adding a dword can make good what another rule took away, and the reverse.
+  const std::size_t claimed_bytes = lrh::PktLen::get(packet_.bytes().data()) * kDwordBytes;
+  if (wrong_length && packet_.size() + kIcrcBytes == claimed_bytes) {
+    packet_.resize(packet_.size() + kDwordBytes);
+    std::ranges::fill(packet_.bytes().last(kDwordBytes), 0);
+  }
 }
 
 void Damage::cause_link_errors(const FaultRule& rule, RandomStream& random) {
