@@ -157,6 +157,9 @@ def _read_pins(section: str, table: Any, targets: Sequence[Target]) -> Pins:
         if name not in known:
             if any(name in it.keys_of(section) for it in TARGETS):
                 raise InputError(f"{path}: none of the allowed protocols and NICs has this key")
+            other = "host" if section == "nic" else "nic"
+            if any(name in it.keys_of(other) for it in TARGETS):
+                raise InputError(f"{path}: it belongs in [{other}]")
             raise InputError(f"{path}: unknown key; {_native.suggest(name, list(known))}")
         pins.append((name, _read_choices(path, value, known[name]["is_list"])))
     return tuple(pins)

@@ -69,20 +69,15 @@ class Faults:
         self._protocol = rig.target.protocol
         self.rules: list[Table] = []
         self._loss_left = 0.4
-        if not kinds or dice.chance(0.03):
+        if not kinds:
             return
-        chosen = dice.some(kinds)
-        if "drop" in kinds and dice.chance(0.4):
-            chosen.append("drop")
-        weights = {kind: _KIND_WEIGHTS.get(kind, 1) for kind in chosen}
+        weights = {kind: _KIND_WEIGHTS.get(kind, 1) for kind in kinds}
         self._wire_kinds = [kind for kind in weights if kind in WIRE_FAULTS and kind != "hold"]
         on_wire = [it for it in traffic.entries if rig.crosses_wire(it.src, it.dst)]
         for _ in range(dice.spread(1, 8) + len(weights) // 2):
             kind, entry = dice.weighted(weights), dice.pick(on_wire or traffic.entries)
             if kind == "hold":
                 self._hold(entry)
-            elif kind in ("revoke", "restart"):
-                continue
             elif kind not in WIRE_FAULTS:
                 self._outage(kind, entry)
             elif dice.chance(0.35):
@@ -112,6 +107,9 @@ class Faults:
 
     def _start(self, entry: Entry) -> int:
         return max(entry.at, entry.recv_at) if self._dice.chance(0.7) else entry.at
+
+    def _epoch(self, time: int) -> int:
+        return time - time % self._traffic.late
 
     def _opcodes(self, entry: Entry) -> tuple[list[list[str]], list[list[str]]]:
         path = entry.keys["op"]
@@ -144,7 +142,7 @@ class Faults:
             share = min(share, max(0.002, self._loss_left))
             self._loss_left -= share
         if start >= self._traffic.late:
-            keys["after"] = spell(self._traffic.late)
+            keys["after"] = spell(self._epoch(start))
         length = self._traffic.busy * dice.pick((1, 4, 20)) + timeout * dice.pick((0, 2, 8, 20))
         keys["until"] = spell(start + length)
         if dice.chance(0.15):
@@ -199,7 +197,9 @@ class Faults:
         keys = {"src": entry.src, "dst": entry.dst, "opcode": list(opcodes)}
         release = keys | {"opcode": list(opcodes)}
         nth = dice.spread(1, entry.packets)
-        self._add("hold", keys | {"attempt": 1, "nth": [nth], "release": release})
+        # Not past the entry's own time, since a later link may be cut and then repeats nothing.
+        until = spell(self._epoch(max(entry.at, entry.recv_at)) + self._traffic.late // 2)
+        self._add("hold", keys | {"attempt": 1, "until": until, "nth": [nth], "release": release})
 
     def _outage(self, kind: str, entry: Entry) -> None:
         dice, rig = self._dice, self._rig

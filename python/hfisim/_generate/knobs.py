@@ -90,6 +90,7 @@ HOST: dict[str, Knobs] = {
         "max_grant": (1, 2, 5, 128),
         "unexpected_limit": (1, 2, 8, 1023),
         "nack": (True,),
+        "zero_window_wait": ("20us", "200us", "20ms"),
         "held_packet_limit": (0, 1, 4, 512),
         "initial_sequence": lambda dice: dice.below_wrap(dice.pick((32, 54, 54, 54))),
     },

@@ -43,6 +43,8 @@ _THRESHOLDS = {
 }
 _LONG_ABOVE = {"psm": ("eager_limit", 64000), "rxr": ("max_medium_message", 64 * KIB)}
 _ETHERNET_HEADERS = 42
+# Times are planned as multiples of a timeout, and a scenario has none beyond an hour.
+_LONGEST_TIMEOUT = 4000 * MS
 
 
 def spell(nanoseconds: int) -> str:
@@ -56,6 +58,10 @@ def _number(table: Table, key: str, default: int) -> int:
     """Reads a size or a count, which a constraints file may spell with a unit."""
     value = table.get(key, default)
     return value if isinstance(value, int) else _native.size_bytes({key: value})
+
+
+def _nanoseconds(table: Table, key: str, default: int) -> int:
+    return _native.picoseconds({key: table[key]}) // 1000 if key in table else default
 
 
 def _is(table: Table, key: str, choice: str) -> bool:
@@ -85,6 +91,8 @@ class Rig:
         self.payload = min(payload for payload, _ in payloads)
         """The most that a packet between any two nodes carries, with the protocol's header."""
         self.pio_payload = min(payload for _, payload in payloads)
+        self.largest_payload = max(payload for payload, _ in payloads)
+        self.ready_limit = min(_number(host, "ready_limit", 1 << 32) for _, host in each)
         self.piece = min(_number(host, "max_piece", MIB) for _, host in each)
         self.thresholds = [
             _number(host, key, default)
@@ -96,6 +104,7 @@ class Rig:
         )
         """A longer message waits for its receiver's leave."""
         self.timeout, self.longest_timeout = self._timeouts(host)
+        self.outlasting_retries = 500 * self.longest_timeout
 
     def _payloads(self, nic: Table, host: Table) -> tuple[int, int]:
         if not self.target.has_hfi:
@@ -112,9 +121,7 @@ class Rig:
         if isinstance(scale, str):
             scale = float(scale.strip().removesuffix("%")) / (100 if "%" in scale else 1)
         return [
-            max(US, round(scale * (_native.picoseconds({key: host[key]}) // 1000)))
-            if key in host
-            else max(US, round(scale * default))
+            min(max(US, round(scale * _nanoseconds(host, key, default))), _LONGEST_TIMEOUT)
             for key, default in _TIMEOUTS.get(self.target.protocol, _USUAL_TIMEOUTS).items()
         ]
 

@@ -2,9 +2,9 @@
 
 import contextlib
 import functools
-from typing import Any
 
 from hfisim._errors import InputError
+from hfisim._generate import episodes
 from hfisim._generate.constraints import SECTIONS, Constraints
 from hfisim._generate.dice import Dice
 from hfisim._generate.faults import Faults
@@ -15,6 +15,7 @@ from hfisim._keys import FORMAT
 
 _SIMULATED = ("model", "rtl")
 _IN_WALL_TIME = ("udp", "verbs")
+_EPISODES = {"revoke": episodes.revoke, "restart": episodes.restart}
 _DRAWS_TO_CHECK_A_VALUE = 200
 
 
@@ -24,8 +25,7 @@ def generate(seed: int, constraints: Constraints, backend: str = "model") -> Tab
     target = dice.weighted(usable_targets(constraints, backend))
     rig = _draw_rig(dice, target, constraints, backend)
     traffic = Traffic(dice, rig, _operations(target, constraints), constraints.size)
-    kinds = [kind for kind in target.faults if kind in constraints.faults]
-    rules = Faults(dice, rig, traffic, kinds).rules
+    rules = _draw_rules(dice, rig, traffic, _fault_kinds(target, constraints, backend))
     entries = [entry.table() for entry in traffic.entries]
 
     operations = ", ".join(dict.fromkeys(entry["op"] for entry in entries))
@@ -53,6 +53,26 @@ def _operations(target: Target, constraints: Constraints) -> list[str]:
     ]
 
 
+def _fault_kinds(target: Target, constraints: Constraints, backend: str) -> list[str]:
+    ruled_out = [] if backend in _SIMULATED else [*_EPISODES]
+    if "message" not in constraints.operations:
+        ruled_out.append("revoke")
+    return [kind for kind in target.faults if kind in constraints.faults and kind not in ruled_out]
+
+
+def _draw_rules(dice: Dice, rig: Rig, traffic: Traffic, allowed: list[str]) -> list[Table]:
+    if not allowed or dice.chance(0.02):
+        return []
+    kinds = dice.some(allowed)
+    if "drop" in allowed and "drop" not in kinds and dice.chance(0.4):
+        kinds.append("drop")
+    last = [rule for kind in kinds if kind in _EPISODES for rule in _EPISODES[kind](dice, traffic)]
+    rules = Faults(dice, rig, traffic, [kind for kind in kinds if kind not in _EPISODES]).rules
+    if rig.simulated and "drop" in kinds and not last and dice.chance(0.12):
+        last = episodes.cut(dice, rig, traffic, len(rules))
+    return rules + last
+
+
 def _draw_rig(dice: Dice, target: Target, constraints: Constraints, backend: str) -> Rig:
     """Ends, since `usable_targets` has seen such a draw succeed."""
     choices = pins_for(target, constraints)
@@ -61,24 +81,26 @@ def _draw_rig(dice: Dice, target: Target, constraints: Constraints, backend: str
             return draw_rig(dice, target, backend in _SIMULATED, constraints.nodes, choices)
 
 
-def _check_pins(target: Target, constraints: Constraints, backend: str) -> None:
+def _refusal_of_pins(target: Target, constraints: Constraints, backend: str) -> str | None:
     """Each pinned value must go with some choice of the other settings."""
     choices = pins_for(target, constraints)
-
-    def check(only: dict[str, dict[str, tuple[Any, ...]]]) -> None:
+    narrowed = (
+        choices | {name: choices[name] | {key: (value,)}}
+        for name in SECTIONS
+        for key, values in choices[name].items()
+        for value in values
+    )
+    for only in narrowed:
         causes: list[str] = []
         for seed in range(_DRAWS_TO_CHECK_A_VALUE):
             try:
                 draw_rig(Dice(seed), target, backend in _SIMULATED, constraints.nodes, only)
-                return
+                break
             except InputError as error:
                 causes.append(str(error))
-        raise InputError(f"for {target}, {max(causes, key=causes.count)}")
-
-    for name in SECTIONS:
-        for key, values in choices[name].items():
-            for value in values:
-                check(choices | {name: choices[name] | {key: (value,)}})
+        else:
+            return f"for {target}, {max(causes, key=causes.count)}"
+    return None
 
 
 @functools.lru_cache(maxsize=16)
@@ -97,11 +119,14 @@ def usable_targets(constraints: Constraints, backend: str) -> dict[Target, int]:
             f"{', '.join(constraints.protocols)} at the allowed sizes"
         )
     if constraints.faults:
-        targets = [it for it in targets if set(it.faults) & set(constraints.faults)]
+        targets = [it for it in targets if _fault_kinds(it, constraints, backend)]
     if not targets:
         raise InputError(
-            f"faults: the allowed protocols and NICs have none of {', '.join(constraints.faults)}"
+            f"faults: none of {', '.join(constraints.faults)} is possible with the allowed "
+            f"protocols, NICs and operations on {backend}"
         )
-    for target in targets:
-        _check_pins(target, constraints, backend)
+    refusals = [cause for it in targets if (cause := _refusal_of_pins(it, constraints, backend))]
+    if refusals:
+        others = "; change it, or narrow `protocols` or `nics`" * (len(refusals) < len(targets))
+        raise InputError(refusals[0] + others)
     return {target: target.weight for target in targets}

@@ -35,6 +35,7 @@ _DATATYPES = (
 )
 # What the protocols' own headers take from a packet that must hold a whole operation.
 _HEADER_BYTES = {"atomic": 188, "active": 128}
+_SHARED_MEMORY_PACKET_BYTES = 8192
 LARGEST_IN_ONE_PACKET = 32
 """What an atomic or an active message can always carry."""
 
@@ -59,6 +60,10 @@ class Entry:
     @property
     def is_matched(self) -> bool:
         return self.keys["op"] in ("message", "pingpong")
+
+    def limit_count(self, most: int) -> None:
+        if (count := self.keys["count"]) > most:
+            self.keys["count"], self.packets = most, self.packets // count * most
 
     def table(self) -> Table:
         times = {"at": self.at, "recv_at": self.recv_at}
@@ -90,18 +95,31 @@ class Traffic:
             packets = min(packets, 500)
         count = dice.spread(1, 4 + 2 * min(rig.nodes, 8))
         self._share = max(4, packets // count)
+        self._unit = min(rig.payload, 4096, 16 * rig.piece)
+        """The bytes that cost as much CPU time as a packet."""
+        self._affordable = self._share * self._unit
         self.busy = 5 * US + packets * (150 + min(rig.payload, 4096) // 8)
         """Roughly how long the traffic takes without faults."""
         if not rig.simulated:
             self.busy *= 100
         self.late = (100 * rig.longest_timeout + 2000 * self.busy) // MS * MS + MS
-        self.entries: list[Entry] = []
-        for _ in range(count):
-            self.entries.append(self._draw_entry(dice.weighted(self._operations)))
+        self.entries = [self._draw_entry(self.operation()) for _ in range(count)]
         if "message" in operations and "wildcard" in self._features:
             self._add_wildcards()
-        self._share_untagged_queues()
+        self._spare_untagged_pingpongs()
         self._unblock_cancels()
+
+    def operation(self) -> str:
+        return self._dice.weighted(self._operations)
+
+    def add_plain(
+        self, op: str, pair: tuple[int, int] | None = None, most_count: int = 64
+    ) -> Entry:
+        """Adds an entry that has no options for how it is matched or how it ends."""
+        entry = self._draw_plain(op, pair or self._dice.pick(self._pairs))
+        entry.limit_count(most_count)
+        self.entries.append(entry)
+        return entry
 
     def _uses(self, feature: str, probability: float = 0.4) -> bool:
         return feature in self._features and self._dice.chance(probability)
@@ -114,7 +132,7 @@ class Traffic:
         ring = [(node, (node + 1) % nodes) for node in range(nodes)]
         return self._dice.pick((inward, outward, inward + outward, ring, ring + inward))
 
-    def _moment(self) -> int:
+    def moment(self) -> int:
         """An early time: mostly while packets flow, and sometimes while a timer runs."""
         span = self._dice.pick((self.busy // 4, self.busy, self.busy, 2 * self._rig.timeout))
         return self._dice.between(0, span)
@@ -122,8 +140,7 @@ class Traffic:
     def _draw_size(self) -> int:
         dice, rig = self._dice, self._rig
         least, most = self._sizes
-        affordable = self._share * min(rig.payload, 4096, 16 * rig.piece)
-        most = max(least, min(most, affordable))
+        most = max(least, min(most, self._affordable))
         how = dice.between(0, 9)
         if how < 3:
             size = dice.between(most // 4, most)
@@ -141,17 +158,16 @@ class Traffic:
     def _sized(self, op: str, pair: tuple[int, int], size: int) -> Entry:
         dice, rig = self._dice, self._rig
         each = 1 + size // rig.payload
-        cost = 1 + size // min(rig.payload, 4096, 16 * rig.piece) + 48 // (4 * rig.piece)
+        cost = 1 + size // self._unit + 48 // (4 * rig.piece)
         most = max(1, self._share // (2 * cost if op == "pingpong" else cost))
         count = dice.between(1, most) if dice.chance(0.6) else dice.spread(1, most)
         keys = {"op": op, "src": pair[0], "dst": pair[1], "size": size, "count": count}
         if count > 1 and dice.chance(0.4):
             keys["outstanding"] = dice.spread(1, 2 * count)
-        return Entry(keys=keys, packets=each * count, at=self._moment() if dice.chance(0.3) else 0)
+        return Entry(keys=keys, packets=each * count, at=self.moment() if dice.chance(0.3) else 0)
 
-    def _draw_entry(self, op: str) -> Entry:
+    def _draw_plain(self, op: str, pair: tuple[int, int]) -> Entry:
         dice = self._dice
-        pair = dice.pick(self._pairs)
         if op == "atomic":
             entry = self._draw_atomic(pair)
         elif op == "active":
@@ -161,11 +177,16 @@ class Traffic:
             entry.keys |= {"arguments": dice.between(0, 10), "reply": dice.chance(0.5)}
         else:
             entry = self._sized(op, pair, self._draw_size())
+        if op != "active":
+            self._lay_out(entry.keys)
+        return entry
+
+    def _draw_entry(self, op: str) -> Entry:
+        dice = self._dice
+        entry = self._draw_plain(op, dice.pick(self._pairs))
         keys = entry.keys
         if self._uses("blocking", 0.3):
             keys["blocking"] = True
-        if op != "active":
-            self._lay_out(keys)
         if op in ("write", "read", "atomic") and keys["size"] and dice.chance(0.1):
             keys["bad_access"] = dice.pick(("key", "range", "permission"))
         if op in ("message", "pingpong", "write") and self._uses("data"):
@@ -181,7 +202,8 @@ class Traffic:
         fitting = [it for it in _DATATYPES if max(1, -(-least // it[1])) * it[1] <= most]
         datatype, element, atomics = dice.pick(fitting)
         atomic = dice.pick(atomics) if dice.chance(0.7) else "sum"
-        room = (self._rig.payload - _HEADER_BYTES["atomic"]) // (2 if "swap" in atomic else 1)
+        packet = min(self._rig.payload, _SHARED_MEMORY_PACKET_BYTES)
+        room = (packet - _HEADER_BYTES["atomic"]) // (2 if "swap" in atomic else 1)
         elements = dice.spread(max(1, -(-least // element)), min(most, room) // element)
         entry = self._sized("atomic", pair, elements * element)
         entry.keys |= {"atomic": atomic, "datatype": datatype, "fetch": dice.chance(0.5)}
@@ -206,7 +228,7 @@ class Traffic:
         dice, keys = self._dice, entry.keys
         size = keys["size"]
         if self._uses("unexpected", 0.6):
-            entry.recv_at = self._moment()
+            entry.recv_at = self.moment()
         if size and self._uses("short", 0.3):
             keys["recv_size"] = dice.pick((dice.spread(0, size - 1), size - dice.spread(1, size)))
         elif self._uses("roomy"):
@@ -239,27 +261,29 @@ class Traffic:
         dice, keys = self._dice, entry.keys
         uncancelled = "truncated" if keys.get("recv_size", keys["size"]) < keys["size"] else "ok"
         if self._uses("cancel_receive", 0.25):
-            keys["count"] = min(keys["count"], 64)
+            entry.limit_count(64)
             if dice.chance(0.8):
-                keys["recv_cancel_at"] = spell(entry.recv_at + self._moment())
+                keys["recv_cancel_at"] = spell(entry.recv_at + self.moment())
                 entry.at += self.late
             else:
                 keys |= {"recv_cancel_at": spell(self.late), "status": uncancelled}
         elif self._uses("cancel_send", 0.3):
-            keys["count"] = keys["outstanding"] = min(keys["count"], 64)
+            entry.limit_count(64)
+            keys.pop("outstanding", None)
             if dice.chance(0.7):
-                keys["cancel_at"] = spell(entry.at + self._moment())
+                keys["cancel_at"] = spell(entry.at + self.moment())
                 entry.recv_at += self.late
             else:
                 entry.at += self.late
-                keys |= {"cancel_at": spell(entry.at + self._moment()), "status": uncancelled}
+                keys |= {"cancel_at": spell(entry.at + self.moment()), "status": uncancelled}
         elif "sync" not in keys and self._uses("ready", 0.3):
-            keys |= {"ready": True, "count": min(keys["count"], 64)}
-            if dice.chance(0.7):
+            keys["ready"] = True
+            entry.limit_count(64)
+            if keys["size"] > self._rig.ready_limit or dice.chance(0.7):
                 entry.at += self.late
             else:
                 entry.recv_at += self.late
-                keys |= {"status": "not_ready", "count": 1}
+                keys["status"] = "not_ready"
 
     def _add_wildcards(self) -> None:
         """Entries whose receives are all alike, so that any of them may take any message."""
@@ -269,7 +293,7 @@ class Traffic:
         wanted: Table = {"recv_src": "any"} if dice.chance(0.6) else {}
         after = 0
         if self._protocol == "rudp":
-            wanted = {}
+            wanted = {} if rivals else wanted
         elif dice.chance(0.5) and all(_is_posted_once(it) for it in rivals):
             # The other entries' receives are all posted first, and so take their own messages.
             wanted["recv_tag"] = "any"
@@ -281,28 +305,28 @@ class Traffic:
             self._sized("message", (dice.pick(sources or [src]), dst), self._draw_size())
             for _ in range(dice.between(2, 3))
         ]
-        wanted["recv_size"] = max(entry.keys["size"] for entry in group)
+        wanted["recv_size"] = dice.pick((max, max, min))(entry.keys["size"] for entry in group)
+        # A claim takes its message at once, so the entries' probes cannot both see it.
+        if self._protocol != "rudp" and self._uses("probe", 0.3):
+            wanted["probe"] = "claim"
         for entry in group:
-            entry.keys |= wanted | {"count": min(entry.keys["count"], 32)}
-            entry.recv_at = after + (self._moment() if dice.chance(0.5) else 0)
+            entry.keys |= wanted
+            entry.limit_count(1 + min(32, self._affordable // (1 + wanted["recv_size"])))
+            entry.recv_at = after + (self.moment() if dice.chance(0.5) else 0)
             if self._uses("sync"):
                 entry.keys["sync"] = True
         self.entries += group
 
-    def _share_untagged_queues(self) -> None:
+    def _spare_untagged_pingpongs(self) -> None:
         """Messages without tags fill each other's receives, which a pingpong does not survive."""
-        untagged = [
-            entry
-            for entry in self.entries
-            if entry.is_matched and (self._protocol == "rudp" or "tagged" in entry.keys)
-        ]
-        for entry in untagged:
-            if entry.keys["op"] != "pingpong":
-                continue
-            pair = {entry.src, entry.dst}
-            others = [it for it in self.entries if it is not entry and {it.src, it.dst} == pair]
-            if any(it is entry for it in self.entries):
-                self.entries = [it for it in self.entries if all(it is not o for o in others)]
+        if self._protocol != "rudp":
+            return
+        kept: list[Entry] = []
+        for entry in self.entries:
+            rivals = [it for it in kept if {it.src, it.dst} == {entry.src, entry.dst}]
+            if not rivals or all(it.keys["op"] == "message" for it in (entry, *rivals)):
+                kept.append(entry)
+        self.entries = kept
 
     def _unblock_cancels(self) -> None:
         """A blocking send can hold its node's other sends up past the time that they need."""
