@@ -141,7 +141,9 @@ inline constexpr CoverGroup kWindowBlock{
     "TID-14 TID-15 TID-16",
     "Engine x a block of a window",
     {"pio dma", "several_packets erratum_size suppressed asks_for_ack"},
-    {{{"pio.several_packets", "A PIO block is one packet."}}}};
+    {{{"pio.several_packets", "A PIO block is one packet."},
+      {"dma.suppressed",
+       "A DMA block of one packet is a window's last, or has the erratum's size."}}}};
 
 inline constexpr CoverGroup kWindowPacket{
     "psm.window_packet",
@@ -175,7 +177,8 @@ inline constexpr CoverGroup kRhfRow{
     "psm.rhf_row",
     "RHF-2 RHF-8",
     "Row of RHF-2 x whether a data error is flagged too",
-    {"eager_tid generation sequence expected_tid other", "no_data_error data_error"}};
+    {"eager_tid generation sequence expected_tid other", "no_data_error data_error"},
+    {{{"other.no_data_error", "No other error reaches a user's context."}}}};
 
 inline constexpr CoverGroup kEagerFull{"psm.eager_full",
                                        "RHF-3",
