@@ -5,7 +5,7 @@ Each function adds its entries to the traffic and returns its rules.
 
 from hfisim._generate.dice import Dice
 from hfisim._generate.rig import Rig, Table, spell
-from hfisim._generate.traffic import Traffic
+from hfisim._generate.traffic import Entry, Traffic
 
 _REVOKED_COMMUNICATOR = 7
 _RECOVERY_TAGS = (29, 30)
@@ -14,33 +14,41 @@ _RETRIES_BEFORE_GIVING_UP = 64
 _QUIET, _AFTER_QUIET = 2, 3
 
 
-def revoke(dice: Dice, traffic: Traffic) -> list[Table]:
+def revoke(dice: Dice, rig: Rig, traffic: Traffic) -> list[Table]:
     """An early revoke races with the sends or with the receives, and the others come late."""
-    members: list[int] = []
     scope = {"communicator": _REVOKED_COMMUNICATOR}
-    for _ in range(dice.spread(1, 4)):
-        entry = traffic.add_plain("message", most_count=16)
-        members += (entry.src, entry.dst)
+    entries = [traffic.add_plain("message", most_count=16) for _ in range(dice.spread(1, 4))]
+    for entry in entries:
         entry.keys |= scope | {"context": dice.between(0, 5), "status": "revoked"}
-        entry.at, entry.recv_at = traffic.moment(), traffic.moment()
-        late = dice.pick(("send", "receive", "receive", "both"))
+        entry.at, entry.recv_at = dice.pick((0, traffic.moment())), traffic.moment()
+        late = dice.pick(("send", "receive", "receive", "receive", "both"))
         entry.at += traffic.late * (late != "receive")
         entry.recv_at += traffic.late * (late != "send")
-        if dice.chance(0.3):
-            entry.keys["sync"] = True
-        if dice.chance(0.2):
+        if mode := dice.pick((None, "sync", "ready", "blocking")):
+            entry.keys[mode] = True
+        if mode != "ready" and dice.chance(0.2):
             entry.keys["probe"] = dice.pick(("peek", "claim"))
+    members = [node for entry in entries for node in (entry.src, entry.dst)]
+    revokes = [
+        (dice.pick(members), dice.pick((0, traffic.moment()))) for _ in range(dice.spread(1, 2))
+    ]
+    first = entries[0]
+    if len(entries) == 1 and first.keys["size"] > rig.eager_limit and "ready" not in first.keys:
+        # The sender's revoke crosses the CTS, which therefore draws no data.
+        first.keys.pop("blocking", None)
+        first.at, first.recv_at = 0, traffic.late
+        revokes = [(first.src, traffic.late)]
+    elif any("cancel_at" in entry.keys for entry in traffic.entries):
+        for entry in entries:
+            entry.keys.pop("blocking", None)
     for tag in dice.subset(_RECOVERY_TAGS, 0.4):
         entry = traffic.add_plain("message", most_count=16)
         entry.keys |= scope | {"tag": tag}
         entry.at, entry.recv_at = traffic.moment(), traffic.moment()
-    return [
-        {"do": "revoke", "node": dice.pick(members), "at": spell(traffic.moment())} | scope
-        for _ in range(dice.spread(1, 2))
-    ]
+    return [{"do": "revoke", "node": node, "at": spell(at)} | scope for node, at in revokes]
 
 
-def restart(dice: Dice, traffic: Traffic) -> list[Table]:
+def restart(dice: Dice, rig: Rig, traffic: Traffic) -> list[Table]:
     """A node restarts once all is quiet, and its peers learn of it from later traffic."""
     known = dice.pick(traffic.entries)
     nodes = dice.some((known.src, known.dst))
@@ -53,23 +61,40 @@ def restart(dice: Dice, traffic: Traffic) -> list[Table]:
     return [{"do": "restart", "node": node, "at": spell(_QUIET * traffic.late)} for node in nodes]
 
 
-def cut(dice: Dice, rig: Rig, traffic: Traffic, first_rule: int) -> list[Table]:
+def _doom(dice: Dice, rig: Rig, entry: Entry, at: int, recv_at: int) -> Entry:
+    entry.keys["status"] = "unreachable"
+    entry.at = at
+    if entry.is_matched:
+        entry.recv_at = recv_at
+        # PSM's shortest sends complete as soon as they are copied.
+        if rig.target.protocol == "psm":
+            entry.keys["sync"] = True
+        if rig.target.protocol != "rudp" and dice.chance(0.2):
+            entry.keys["probe"] = dice.pick(("peek", "claim"))
+    return entry
+
+
+def cut(dice: Dice, rig: Rig, traffic: Traffic, first_rule: int, may_echo: bool) -> list[Table]:
     """A link fails during a last operation, for longer than its sender retries."""
-    host, start = rig.tables["host"], _QUIET * traffic.late
+    host = rig.tables["host"]
     pairs = [(it.src, it.dst) for it in traffic.entries if rig.crosses_wire(it.src, it.dst)]
     operation = traffic.operation()
     if not pairs or "retry_limit" in host or operation == "pingpong":
         return []
     host["retry_limit"] = _RETRIES_BEFORE_GIVING_UP
+    start, afterwards = _QUIET * traffic.late, _AFTER_QUIET * traffic.late
+    surely_cut = start + traffic.late // 20
     src, dst = dice.pick(pairs)
-    doomed = traffic.add_plain(operation, (src, dst), most_count=1)
-    doomed.keys["status"] = "unreachable"
-    doomed.at = start
-    if doomed.is_matched:
-        doomed.recv_at = start
-        # PSM's shortest sends complete as soon as they are copied.
-        if rig.target.protocol == "psm":
-            doomed.keys["sync"] = True
+
+    def add(pair: tuple[int, int], at: int, most_count: int) -> Entry:
+        entry = traffic.add_plain(operation, pair, most_count)
+        return _doom(dice, rig, entry, at, dice.pick((start, start, afterwards)))
+
+    # The cut comes before the first operation can have sent all of its packets.
+    needed = add((src, dst), start, dice.pick((1, 1, 8))).keys["size"] // rig.largest_payload
+    last_packet = dice.between(1, max(1, needed))
+    for pair in dice.subset(((src, dst), (dst, src)), 0.4):
+        add(pair, dice.pick((surely_cut, afterwards)), 4)
     for one, other in dice.subset(dict.fromkeys(pairs), 0.5):
         if {one, other} != {src, dst}:
             bystander = traffic.add_plain(traffic.operation(), (one, other))
@@ -78,11 +103,17 @@ def cut(dice: Dice, rig: Rig, traffic: Traffic, first_rule: int) -> list[Table]:
 
     if operation == "read":
         src, dst = dst, src
-    surely_needed = max(1, doomed.keys["size"] // rig.largest_payload)
-    first = {"src": src, "dst": dst, "after": spell(start), "nth": [dice.spread(1, surely_needed)]}
-    rest = {"armed_by": first_rule, "until": spell(start + rig.outlasting_retries)}
-    return [
-        {"do": "drop"} | first,
-        {"do": "drop", "src": src, "dst": dst} | rest,
-        {"do": "drop", "src": dst, "dst": src, "optional": True} | rest,
+    ahead = {"do": "drop", "src": src, "dst": dst}
+    until = {"until": spell(afterwards + traffic.late + 500 * rig.longest_timeout)}
+    rules: list[Table] = [
+        ahead | {"after": spell(start), "nth": [last_packet]},
+        ahead | {"armed_by": first_rule} | until,
+        ahead | {"after": spell(surely_cut)} | until,
     ]
+    if dice.chance(0.6):
+        rules.append({"do": "drop", "src": dst, "dst": src, "armed_by": first_rule} | until)
+    if may_echo and dice.chance(0.5):
+        # Copies of what got through arrive when both ends have given up.
+        echo = {"after": spell(start), "nth": [1, 2, 3, 5], "by": spell(2 * traffic.late)}
+        rules.append({"do": "duplicate"} | echo)
+    return [rule | {"optional": True} for rule in rules]

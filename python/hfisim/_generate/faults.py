@@ -1,5 +1,6 @@
 """The faults of a scenario. Every rule stops: it counts its packets, or it has an `until`."""
 
+import copy
 from collections.abc import Sequence
 
 from hfisim._generate.dice import Dice
@@ -57,6 +58,9 @@ _CONNECTION = {
     "psm": ("CONNECT_REQUEST", "CONNECT_REPLY", "DISCONNECT_REQUEST", "DISCONNECT_REPLY"),
     "rxd": ("connreq", "connresp"),
 }
+# The header bytes by which an HFI sorts a packet: LNH, opcode, FECN, queue pair, TID and version.
+_STEERING_BYTES = (1, 8, 12, 13, 15, 22, 23)
+_MOST_RESTARTS = 254  # TID-21
 _LOSSES = ("drop", "corrupt", "truncate", "flag")
 _KIND_WEIGHTS = {"drop": 4, "delay": 2, "duplicate": 2, "corrupt": 1.5, "flag": 1.5}
 
@@ -98,6 +102,8 @@ class Faults:
         if kind == "delay" or (kind in ("duplicate", "hold") and dice.chance(0.6)):
             return {"by": spell(self._span())}
         if kind == "corrupt" and dice.chance(0.4):
+            if self._protocol == "psm" and dice.chance(0.3):
+                return {"header_offset": dice.pick(_STEERING_BYTES)}
             return {"header_offset": dice.between(0, 55 if self._protocol == "psm" else 19)}
         if kind == "truncate":
             return {"to": dice.spread(0, dice.pick((8, self._rig.payload - 1)))}
@@ -138,6 +144,8 @@ class Faults:
         # The cost of go-back-N grows with the losses, so a long run gets fewer.
         hits = dice.spread(2, 60)
         share = min(0.3, max(0.002, hits / sum(it.packets for it in self._traffic.entries)))
+        if kind in ("mark", "duplicate") and dice.chance(0.3):
+            share = dice.pick((0.3, 0.6, 1))
         if kind in _LOSSES or kind == "delay":
             share = min(share, max(0.002, self._loss_left))
             self._loss_left -= share
@@ -160,6 +168,9 @@ class Faults:
             return
         keys = self._select(entry)
         among = entry.packets if keys["src"] == entry.src else 1 + entry.packets // 16
+        if keys.get("opcode") == _PSM_LONG and kind in _LOSSES and dice.chance(0.15):
+            self._persist(kind, keys)
+            return
         if keys.get("opcode") == _PSM_LONG and dice.chance(0.3):
             keys["last_in_window"], among = True, entry.keys["count"]
         elif self._protocol == "psm" and "opcode" not in keys and dice.chance(0.3):
@@ -170,8 +181,21 @@ class Faults:
         hits = [first + step for step in range(dice.pick((1, 1, 1, 2, 4)))]
         hits += [dice.spread(1, among) for _ in range(dice.spread(0, 3))]
         self._add(kind, keys | {"nth": sorted(set(hits))})
+        if dice.chance(0.3):
+            # A second fault meets the same packets, or the ones just behind them.
+            twin = {"nth": sorted({hit + dice.pick((0, 0, 0, 1)) for hit in hits})}
+            self._add(dice.pick(self._wire_kinds), copy.deepcopy(keys) | twin)
         while kind != "mark" and dice.chance(0.45):
             self._follow_up(keys["src"], keys["dst"])
+
+    def _persist(self, kind: str, keys: Table) -> None:
+        """Hits one sequence of the first tidflow again and again, so that its window restarts."""
+        dice, rig = self._dice, self._rig
+        first = rig.number_at(keys["dst"], "initial_tidflow_sequence", 0)
+        # With congestion control, each restart after the first few is followed by a long pause.
+        times = dice.between(2, 7) if rig.has_cca or dice.chance(0.5) else _MOST_RESTARTS + 2
+        place = {"flow": 0, "sequence": (first + dice.spread(0, 7)) % 2048}
+        self._add(kind, keys | place | {"opcode": "EXPTID", "nth": list(range(1, times + 1))})
 
     def _follow_up(self, src: int, dst: int) -> None:
         dice = self._dice

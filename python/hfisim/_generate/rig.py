@@ -8,6 +8,7 @@ from hfisim._errors import InputError
 from hfisim._generate import knobs
 from hfisim._generate.constraints import SECTIONS, Constraints, thaw
 from hfisim._generate.dice import Dice
+from hfisim._generate.focus import Focus, draw_focus
 from hfisim._generate.knobs import KIB, MIB
 from hfisim._generate.targets import Target
 
@@ -44,7 +45,7 @@ _THRESHOLDS = {
 _LONG_ABOVE = {"psm": ("eager_limit", 64000), "rxr": ("max_medium_message", 64 * KIB)}
 _ETHERNET_HEADERS = 42
 # Times are planned as multiples of a timeout, and a scenario has none beyond an hour.
-_LONGEST_TIMEOUT = 4000 * MS
+_LONGEST_TIMEOUT = 2000 * MS
 
 
 def spell(nanoseconds: int) -> str:
@@ -74,6 +75,7 @@ class Rig:
 
     target: Target
     simulated: bool
+    focus: Focus
     nodes: int
     tables: dict[str, Table]
     """[nic], [host], [timing], [switch] and any [nodeN]."""
@@ -93,6 +95,8 @@ class Rig:
         self.pio_payload = min(payload for _, payload in payloads)
         self.largest_payload = max(payload for payload, _ in payloads)
         self.ready_limit = min(_number(host, "ready_limit", 1 << 32) for _, host in each)
+        self.eager_limit = max(_number(host, "eager_limit", 131040) for _, host in each)
+        """CH3's. Every node sends a longer message by rendezvous."""
         self.piece = min(_number(host, "max_piece", MIB) for _, host in each)
         self.thresholds = [
             _number(host, key, default)
@@ -103,8 +107,11 @@ class Rig:
             self.payload, _number(host, *_LONG_ABOVE.get(self.target.protocol, ("", 0)))
         )
         """A longer message waits for its receiver's leave."""
-        self.timeout, self.longest_timeout = self._timeouts(host)
-        self.outlasting_retries = 500 * self.longest_timeout
+        timeouts = self._timeouts(host)
+        self.timeout, self.longest_timeout = (min(it, _LONGEST_TIMEOUT) for it in timeouts)
+        self.keeps_order = self.simulated and max(timeouts) <= _LONGEST_TIMEOUT
+        """Whether a long enough wait makes sure that one step comes after another."""
+        self.has_cca = any(host.get("cca", True) for _, host in each)
 
     def _payloads(self, nic: Table, host: Table) -> tuple[int, int]:
         if not self.target.has_hfi:
@@ -121,9 +128,14 @@ class Rig:
         if isinstance(scale, str):
             scale = float(scale.strip().removesuffix("%")) / (100 if "%" in scale else 1)
         return [
-            min(max(US, round(scale * _nanoseconds(host, key, default))), _LONGEST_TIMEOUT)
+            max(US, round(scale * _nanoseconds(host, key, default)))
             for key, default in _TIMEOUTS.get(self.target.protocol, _USUAL_TIMEOUTS).items()
         ]
+
+    def number_at(self, node: int, key: str, default: int) -> int:
+        """A size or count in that node's [host]."""
+        own = self.tables.get(f"node{node}", {}).get("host", {})
+        return _number(self.tables["host"] | own, key, default)
 
     def crosses_wire(self, src: int, dst: int) -> bool:
         """RxR joins the nodes of one NIC by memory."""
@@ -211,14 +223,18 @@ def _draw_own(
 
 
 def _draw_tables(
-    dice: Dice, target: Target, simulated: bool, nodes: int, pins: dict[str, Table]
+    dice: Dice, target: Target, simulated: bool, focus: Focus, nodes: int, pins: dict[str, Table]
 ) -> dict[str, Table]:
     share = dice.pick((0.05, 0.15, 0.3, 0.5))
     nic = {"kind": target.nic} | _draw_sharing(dice, target, simulated, nodes)
-    nic |= _draw_nic(dice, target, simulated, share) | pins["nic"]
+    nic |= _draw_nic(dice, target, simulated, share)
     host = _draw_timers(dice, target.protocol, simulated)
-    host |= knobs.turn(dice, knobs.HOST[target.protocol], share) | pins["host"]
+    host |= knobs.turn(dice, knobs.HOST[target.protocol], share)
     tables = {"nic": nic, "host": host}
+    for name, focused in (("nic", focus.nic), ("host", focus.host)):
+        known = target.keys_of(name)
+        tables[name] |= {k: v for k, v in knobs.turn(dice, focused, 1).items() if k in known}
+        tables[name] |= pins[name]
     if any(pins.values()):
         _check_values(target, nodes, tables)
     _reconcile(target, nic, host)
@@ -229,6 +245,9 @@ def _draw_tables(
     if simulated and dice.chance(0.5):
         tables["timing"] = knobs.turn(dice, knobs.TIMING[target.nic], share)
         tables["switch"] = knobs.turn(dice, knobs.SWITCH[target.nic], share)
+
+    if simulated:
+        tables["timing"] = tables.get("timing", {}) | knobs.turn(dice, focus.timing, 1)
 
     per_nic = _number(nic, "nodes_per_nic", 1)
     special = dice.subset(range(min(nodes, 4)), 0.5) if dice.chance(0.3) else []
@@ -270,12 +289,14 @@ def draw_rig(
     choices: dict[str, dict[str, tuple[Any, ...]]],
 ) -> Rig:
     """Raises InputError if what was drawn does not go with the pinned values."""
-    nodes = _draw_nodes(dice, *node_range)
+    focus = draw_focus(dice, target, simulated)
+    least, most = node_range
+    nodes = min(max(least, focus.nodes), most) if focus.nodes else _draw_nodes(dice, least, most)
     pins = {
         name: {key: thaw(dice.pick(values)) for key, values in choices[name].items()}
         for name in SECTIONS
     }
-    tables = _draw_tables(dice, target, simulated, nodes, pins)
+    tables = _draw_tables(dice, target, simulated, focus, nodes, pins)
     if any(pins.values()):
         _check_values(target, nodes, tables)
-    return Rig(target=target, simulated=simulated, nodes=nodes, tables=tables)
+    return Rig(target=target, simulated=simulated, focus=focus, nodes=nodes, tables=tables)

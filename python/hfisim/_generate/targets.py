@@ -66,8 +66,10 @@ class Target:
         )
 
     def keys_of(self, section: str) -> dict[str, dict[str, Any]]:
-        if section == "host":
-            return declared_keys("host", self.protocol)
+        return declared_keys("host", self.protocol) if section == "host" else self._nic_keys
+
+    @functools.cached_property
+    def _nic_keys(self) -> dict[str, dict[str, Any]]:
         return (declared_keys("nic", "hfi") if self.has_hfi else {}) | declared_keys(
             "nic", self.nic
         )

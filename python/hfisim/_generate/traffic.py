@@ -7,6 +7,7 @@ do. So its first step is early and its second is late: after every early fault h
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hfisim._generate import focus
 from hfisim._generate.dice import Dice
 from hfisim._generate.rig import MS, US, Rig, Table, spell
 
@@ -18,7 +19,7 @@ _FEATURES = {
     "ch3": ("tag", "sync", "probe", "cancel_receive", "cancel_send", "ready", "scope"),
 }
 _COMMON_FEATURES = ("blocking", "segments", "offset", "short", "roomy", "unexpected", "wildcard")
-_NEED_SIMULATED_TIME = ("cancel_receive", "cancel_send", "ready")
+_NEED_ORDER = ("cancel_receive", "cancel_send", "ready")
 _OPERATION_WEIGHTS = {"message": 6, "pingpong": 1, "write": 2, "read": 2, "atomic": 2, "active": 2}
 
 _ANY_TYPE = ("sum", "product", "lor", "land", "lxor", "read", "write", "cswap", "cswap_ne")
@@ -36,6 +37,7 @@ _DATATYPES = (
 # What the protocols' own headers take from a packet that must hold a whole operation.
 _HEADER_BYTES = {"atomic": 188, "active": 128}
 _SHARED_MEMORY_PACKET_BYTES = 8192
+_LONGEST_IN_A_FLOOD = 64
 LARGEST_IN_ONE_PACKET = 32
 """What an atomic or an active message can always carry."""
 
@@ -82,7 +84,7 @@ class Traffic:
         self._features = [
             feature
             for feature in dice.subset(features, dice.pick((0.2, 0.5, 0.8)))
-            if rig.simulated or feature not in _NEED_SIMULATED_TIME
+            if rig.keeps_order or feature not in _NEED_ORDER
         ]
         self._operations = {op: _OPERATION_WEIGHTS[op] for op in dice.some(operations)}
         if "message" in operations and dice.chance(0.6):
@@ -90,10 +92,14 @@ class Traffic:
         self._pairs = self._draw_pairs()
         self._tags: list[int] = []
 
-        packets = dice.spread(4000, 16000) if dice.chance(0.02) else dice.spread(32, 2000)
+        packets = dice.spread(*rig.focus.packets)
         if not rig.simulated:
             packets = min(packets, 500)
         count = dice.spread(1, 4 + 2 * min(rig.nodes, 8))
+        if rig.focus is focus.CROWD:
+            count = len(self._pairs)
+        elif rig.focus is focus.HUGE_PAGES and dice.chance(0.7):
+            count = 1
         self._share = max(4, packets // count)
         self._unit = min(rig.payload, 4096, 16 * rig.piece)
         """The bytes that cost as much CPU time as a packet."""
@@ -103,7 +109,12 @@ class Traffic:
         if not rig.simulated:
             self.busy *= 100
         self.late = (100 * rig.longest_timeout + 2000 * self.busy) // MS * MS + MS
-        self.entries = [self._draw_entry(self.operation()) for _ in range(count)]
+        pairs = self._pairs
+        if rig.focus is not focus.CROWD:
+            pairs = [dice.pick(pairs) for _ in range(count)]
+        self.entries = [self._draw_entry(self.operation(), pair) for pair in pairs]
+        if "message" in operations and rig.focus.flood and sizes[0] <= _LONGEST_IN_A_FLOOD:
+            self._add_floods(rig.focus.flood)
         if "message" in operations and "wildcard" in self._features:
             self._add_wildcards()
         self._spare_untagged_pingpongs()
@@ -126,6 +137,8 @@ class Traffic:
 
     def _draw_pairs(self) -> list[tuple[int, int]]:
         nodes = self._rig.nodes
+        if self._rig.focus is focus.CROWD:
+            return [(src, dst) for dst in range(min(nodes, 16)) for src in range(min(dst, 8))]
         hub = self._dice.between(0, nodes - 1)
         others = [node for node in range(nodes) if node != hub]
         inward, outward = [(node, hub) for node in others], [(hub, node) for node in others]
@@ -142,7 +155,13 @@ class Traffic:
         least, most = self._sizes
         most = max(least, min(most, self._affordable))
         how = dice.between(0, 9)
-        if how < 3:
+        if dice.chance(rig.focus.long_share):
+            size = dice.spread(min(rig.long_above + 1, most // 2), most)
+            if rig.focus is focus.HUGE_PAGES:
+                size = dice.between(most // 4, most)
+        elif dice.chance(0.06):
+            size = dice.pick((0, 0, 1, 8, 16))
+        elif how < 3:
             size = dice.between(most // 4, most)
         elif how < 5 and (edges := [edge for edge in rig.thresholds if edge <= most]):
             size = dice.pick(edges) * dice.pick((1, 1, 1, 2)) + dice.between(-2, 4)
@@ -181,9 +200,9 @@ class Traffic:
             self._lay_out(entry.keys)
         return entry
 
-    def _draw_entry(self, op: str) -> Entry:
+    def _draw_entry(self, op: str, pair: tuple[int, int]) -> Entry:
         dice = self._dice
-        entry = self._draw_plain(op, dice.pick(self._pairs))
+        entry = self._draw_plain(op, pair)
         keys = entry.keys
         if self._uses("blocking", 0.3):
             keys["blocking"] = True
@@ -284,6 +303,18 @@ class Traffic:
             else:
                 entry.recv_at += self.late
                 keys["status"] = "not_ready"
+
+    def _add_floods(self, counts: tuple[int, int]) -> None:
+        """Many short messages, beside an entry or against it."""
+        dice = self._dice
+        for _ in range(1 if self._rig.focus is focus.MARATHON else dice.spread(1, 2)):
+            beside = dice.pick(self.entries)
+            src, dst = dice.pick(((beside.src, beside.dst), (beside.dst, beside.src)))
+            count = dice.between(*counts)
+            size = dice.spread(self._sizes[0], min(self._sizes[1], _LONGEST_IN_A_FLOOD))
+            keys = {"op": "message", "src": src, "dst": dst, "size": size, "count": count}
+            keys["outstanding"] = min(count, 300)
+            self.entries.append(Entry(keys=keys, packets=count, at=beside.at % self.late))
 
     def _add_wildcards(self) -> None:
         """Entries whose receives are all alike, so that any of them may take any message."""
