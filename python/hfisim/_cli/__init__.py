@@ -11,6 +11,7 @@ from hfisim._cli.common import ExitStatus
 from hfisim._cli.decode import decode
 from hfisim._cli.doctor import doctor
 from hfisim._cli.execute import execute
+from hfisim._cli.regress import regress
 from hfisim._cli.run import run
 from hfisim._cli.shrink import shrink
 from hfisim._errors import BackendUnavailableError, InputError
@@ -27,6 +28,7 @@ app.command()(run)
 app.command("list")(list_scenarios)
 app.command()(show)
 app.command()(doctor)
+app.command()(regress)
 app.command()(shrink)
 app.command("exec", context_settings={"allow_interspersed_args": False})(execute)
 app.command()(decode)

@@ -1,0 +1,111 @@
+"""`hfisim regress`."""
+
+import contextlib
+import io
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hfisim._cli.common import ExitStatus, JsonOption, print_json
+from hfisim._cli.run import write_file
+from hfisim._errors import InputError
+
+_INTERRUPTED = 130
+_STATUSES = {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED}
+
+
+def regress(
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="For results and reports. Name it again to resume."),
+    ],
+    seeds: Annotated[
+        str | None,
+        typer.Option(metavar="A:B", help="A to B-1. Without it, report what DIR holds."),
+    ] = None,
+    protocol: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only psm, rudp, rxd, rxr or ch3.")
+    ] = None,
+    constraints: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Narrows what the seeds may choose.")
+    ] = None,
+    backend: Annotated[
+        str | None, typer.Option(metavar="NAME", help="As for run; model by default.")
+    ] = None,
+    rtl: Annotated[
+        Path | None, typer.Option(metavar="LIB", help="rtl: yours, from `hfisim rtl build`.")
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=100_000, metavar="N", help="Seeds at once; by default, one for each core."
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    as_json: JsonOption = False,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
+    ] = None,
+) -> None:
+    """Run one random scenario for each seed; group and shrink the failures; report coverage."""
+    # Only here, since they are slow to import.
+    from hfisim._junit import suite_xml
+    from hfisim._regress import command, text
+    from hfisim._regress.folder import DOCUMENT, JOURNAL, PAGE, Folder
+    from hfisim._regress.seeds import parse_range
+
+    if junit:
+        needed = [out, out / JOURNAL, out / DOCUMENT, out / PAGE, rtl, constraints]
+        _check_junit(junit, needed)
+        if junit.is_file() and out.resolve() not in junit.resolve().parents:
+            write_file(junit, b"")  # so that an earlier report never passes for this one
+    missing, interrupted = 0, False
+    with contextlib.ExitStack() as stack:
+        if seeds is None:
+            if any(
+                given is not None
+                for given in (protocol, constraints, backend, rtl, jobs, scheduler)
+            ):
+                raise InputError("give --seeds A:B, such as 0:1000; without it, nothing is run")
+            folder = stack.enter_context(Folder.open(out, None))
+            settings = folder.settings
+            made_by = f"hfisim {settings.version} build {settings.build}"
+            typer.echo(f"no --seeds, so nothing is run; these results are from {made_by}", err=True)
+        else:
+            wanted = parse_range(seeds)
+            settings = command.settings_of(
+                "model" if backend is None else backend, rtl, protocol, constraints
+            )
+            pool = stack.enter_context(command.pool_of(settings, jobs, scheduler))
+            folder = stack.enter_context(Folder.open(out, settings))
+            if junit:
+                write_file(junit, b"")
+            campaign = command.run_seeds(folder, wanted, pool)
+            missing, interrupted = campaign.missing, campaign.interrupted
+        found = command.write_reports(folder, missing)
+
+    # A path that is not UTF-8 must come out as it went in, for a command to be pasted.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="surrogateescape")
+    lines = [*text.summary(found), f"      report: {out / PAGE}"]
+    typer.echo("\n".join(lines), err=as_json)
+    if interrupted:
+        typer.echo("hfisim: interrupted; the same command resumes", err=True)
+    if as_json:
+        print_json(found)
+    if junit:
+        write_file(junit, suite_xml(list(text.junit_cases(found)), found["cpu_s"]))
+    status = _STATUSES.get(found["verdict"], ExitStatus.UNAVAILABLE)
+    raise typer.Exit(_INTERRUPTED if interrupted else status)
+
+
+def _check_junit(junit: Path, needed: list[Path | None]) -> None:
+    taken = {os.path.realpath(path) for path in needed if path}
+    if junit.suffix.lower() == ".toml" or os.path.realpath(junit) in taken:
+        raise InputError(f"--junit {junit}: that would overwrite another file; name an XML file")

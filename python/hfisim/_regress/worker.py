@@ -1,0 +1,126 @@
+"""The tasks that a pool runs, in a thread of this process or of a Dask worker.
+
+Seeds run in child processes, so that none can take its thread, or its Dask worker, with it.
+"""
+
+import contextlib
+import signal
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from hfisim._errors import BackendUnavailableError
+from hfisim._isolated import DiedError, Isolated
+from hfisim._regress import one_seed
+from hfisim._regress.batch import Batch
+from hfisim._regress.settings import Settings
+from hfisim._scenario import Table
+from hfisim._shrink import shrink
+from hfisim._signature import signature
+
+_SLICE_S = 1.0
+_TRIES = 2
+# These come from outside, unless the seed uses up the machine's memory.
+_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_TRIES_IF_KILLED = 5
+_STARTS = 20
+_TRIAL_CPU_S = 5.0
+_SHRINK_RUNS = 500
+_SHRINK_CPU_S = 60.0
+
+_idle: list[Isolated] = []
+
+
+@contextlib.contextmanager
+def _borrowed_child(settings: Settings) -> Iterator[Isolated]:
+    settings.check_this_process()
+    try:
+        child = _idle.pop()
+    except IndexError:
+        child = Isolated()
+    try:
+        _start(child, settings)
+        yield child
+    except OSError as error:
+        raise BackendUnavailableError(f"cannot start a worker: {error.strerror}") from None
+    _idle.append(child)
+
+
+def _start(child: Isolated, settings: Settings) -> None:
+    """Apart from any seed, so that none is blamed for a death on the way up."""
+    for _ in range(_STARTS):
+        try:
+            return child.call(one_seed.check_process, settings)
+        except DiedError as death:
+            cause = death.failure.message
+    raise BackendUnavailableError(f"cannot start a worker: {cause}")
+
+
+def try_backend(settings: Settings) -> None:
+    """Raises InputError or BackendUnavailableError. A crash is for the seeds to find."""
+    with _borrowed_child(settings) as child, contextlib.suppress(DiedError):
+        child.call(one_seed.try_backend, settings, cpu_s=_TRIAL_CPU_S)
+
+
+def run_seeds(settings: Settings, seeds: range, cpu_limit_s: float) -> Batch:
+    """Run the first of them, and as many more as fit in about a second."""
+    batch = Batch(seeds.start)
+    with _borrowed_child(settings) as child:
+        deadline = time.monotonic() + _SLICE_S
+        for seed in seeds:
+            batch.extend(_run_or_blame(child, settings, seed, cpu_limit_s))
+            if time.monotonic() > deadline:
+                break
+    return batch
+
+
+def _run_or_blame(child: Isolated, settings: Settings, seed: int, cpu_limit_s: float) -> Batch:
+    deaths: Counter[str] = Counter()
+    while True:
+        try:
+            batch = child.call(one_seed.run_seed, settings, seed, cpu_s=cpu_limit_s)
+        except DiedError as death:
+            _start(child, settings)
+            headline = death.failure.message.partition("\n")[0]
+            deaths[headline] += 1
+            own = deaths[headline] >= (_TRIES_IF_KILLED if death.signal in _KILLS else _TRIES)
+            if own or deaths.total() >= 2 * _TRIES_IF_KILLED:
+                table = _scenario_or_none(child, settings, seed)
+                protocol = None if table is None else one_seed.protocol_of(table)
+                return one_seed.failed(seed, protocol, death.failure)
+        else:
+            batch.deaths = deaths
+            return batch
+
+
+def _scenario_or_none(child: Isolated, settings: Settings, seed: int) -> Table | None:
+    for _ in range(_TRIES):
+        with contextlib.suppress(DiedError, ValueError):
+            return child.call(one_seed.scenario_of, settings, seed, cpu_s=_TRIAL_CPU_S)
+    return None
+
+
+def scenario_of(settings: Settings, seed: int) -> Table | None:
+    """None if it is the generator that fails."""
+    with _borrowed_child(settings) as child:
+        return _scenario_or_none(child, settings, seed)
+
+
+def shrunk_scenario(settings: Settings, seed: int, wanted: str, cpu_limit_s: float) -> Table | str:
+    """The seed's scenario shrunk, with the signature `wanted`, or else why there is none."""
+    if (table := scenario_of(settings, seed)) is None:
+        return "it gives no scenario"
+    try:
+        shrunk = shrink(
+            table,
+            settings.chosen_backend(),
+            most_runs=_SHRINK_RUNS,
+            most_cpu_s=_SHRINK_CPU_S,
+            cpu_s=cpu_limit_s,
+        )
+    except Exception as error:  # which must not cost a night's regression its report
+        return f"{type(error).__name__}: {error}"
+    settings.check_this_process()
+    if shrunk is None or signature(shrunk.failure, one_seed.protocol_of(table)) != wanted:
+        return "it did not fail in the same way again"
+    return shrunk.table
