@@ -35,17 +35,21 @@ class Probe {
  public:
   virtual ~Probe() = default;
 
-  /// The packet starts to leave now.
-  virtual void launched(const Packet& packet, SendUnit unit, Duration waited, Duration takes) = 0;
+  /// An idle sender has work. An HFI's are numbered as in send_registers.h; a usNIC has only 0.
+  virtual void woke(std::uint32_t sender) = 0;
+  /// The packet has started to leave, and has not reached the tap.
+  virtual void launched(const Packet* packet, std::uint32_t sender, Duration takes) = 0;
 
-  /// Events until end_receive() are about this packet, which arrived `waited` ago.
-  virtual void begin_receive(const Packet& packet, Duration waited) = 0;
-  /// Between those two, an HFI has written this entry to the context's header queue.
+  /// A packet has come in whole. Packets are received in this order.
+  virtual void arrived() = 0;
+  /// Events until end_receive() are about this packet. A real port gives just the datagram.
+  virtual void begin_receive(ConstBytes packet, const Provenance& origin) = 0;
+  /// Between those two, an HFI writes this entry to the context's header queue.
   virtual void queued(std::uint32_t context, std::uint64_t rhf) = 0;
   /// The NIC's writes for it will have left after `takes`.
   virtual void end_receive(Reception reception, Duration takes) = 0;
-  /// The next event, if one follows at once, says why.
-  virtual void lost(const Packet& packet) = 0;
+  /// In place of all those. If `is_explained`, the next event says why.
+  virtual void lost(ConstBytes packet, const Provenance& origin, bool is_explained) = 0;
 
   // An HFI's levels follow from what it and its host write to each other.
   virtual void register_written(std::uint32_t address, std::uint64_t value) = 0;
@@ -55,9 +59,9 @@ class Probe {
   virtual void level(Gauge gauge, std::uint32_t slot, std::uint64_t value,
                      std::uint64_t capacity) = 0;
 
-  /// A host's call to its HFI. `name` is a literal.
-  virtual void begin_call(std::uint32_t context, std::uint32_t subcontext) = 0;
-  virtual void end_call(std::uint32_t context, std::uint32_t subcontext, std::string_view name) = 0;
+  /// A simulated host has been in a call to its HFI. `name` is a literal. A host may run ahead.
+  virtual void called(std::uint32_t context, std::uint32_t subcontext, std::string_view name,
+                      Duration began_ago, Duration ends_in) = 0;
 };
 
 }  // namespace hfisim

@@ -158,8 +158,9 @@ void use_foreign_servers(SimHooks& hooks, std::function<HfiConfig(std::uint32_t 
                          std::function<void()> settle, std::vector<ForeignNic*>& nics) {
   hooks.make_server = [config_of = std::move(config_of), settle = std::move(settle),
                        &nics](const ServerSite& site) {
-    auto server = std::make_unique<ForeignServer>(config_of(site.number), site, settle,
-                                                  std::make_unique<ShadowCore>(core_maker(site)));
+    auto server = std::make_unique<ForeignServer>(
+        config_of(site.number), site, settle,
+        std::make_unique<ShadowCore>(core_maker(site), site.events.probe));
     nics.push_back(server.get());
     return server;
   };

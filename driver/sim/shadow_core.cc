@@ -44,6 +44,7 @@ void ShadowCore::submit_own(std::uint32_t offset, std::optional<std::uint64_t> v
   const RegisterAccess access{reg::user(context_, offset), value.has_value(), value.value_or(0)};
   accesses_.push({access, true});
   ++own_accesses_;
+  if (probe_ != nullptr && value) probe_->register_written(access.address, *value);
   core().submit(access, now);
 }
 

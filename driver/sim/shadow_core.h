@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "hfisim/base/layout/tidflow.h"
+#include "hfisim/base/probe.h"
 #include "hfisim/model/logic/fifo.h"
 #include "hfisim/model/logic/receive_core.h"
 
@@ -20,7 +21,8 @@ class ShadowCore final : public ReceiveCore, private RetireSink {
   using MakeCore = std::function<std::unique_ptr<ReceiveCore>()>;
 
   /// The core is made when it is first needed, since most NICs of a run never are.
-  explicit ShadowCore(MakeCore make_core) : make_core_(std::move(make_core)) {}
+  explicit ShadowCore(MakeCore make_core, Probe* probe = nullptr)
+      : make_core_(std::move(make_core)), probe_(probe) {}
 
   /// `page` is zeros, as the registers of a fresh context are, and stays until detach().
   void attach(std::uint32_t context, Bytes page);
@@ -60,6 +62,7 @@ class ShadowCore final : public ReceiveCore, private RetireSink {
   ReceiveCore& core();
 
   MakeCore make_core_;
+  Probe* probe_;
   std::unique_ptr<ReceiveCore> core_;
   RetireSink* sink_ = nullptr;
 

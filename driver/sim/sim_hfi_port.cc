@@ -5,9 +5,30 @@
 #include <utility>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/base/probe.h"
 #include "hfisim/driver/api/context_state.h"
 
 namespace hfisim {
+
+/// Lasts as long as the call.
+class SimHfiPort::TracedCall {
+ public:
+  TracedCall(const SimHfiPort& port, std::string_view name) : port_(port), name_(name) {
+    if (port.events_.probe != nullptr) began_ = port.cpu_.now();
+  }
+  TracedCall(const TracedCall&) = delete;
+  TracedCall& operator=(const TracedCall&) = delete;
+  ~TracedCall() {
+    if (port_.events_.probe == nullptr || Simulation::has_ended()) return;
+    port_.events_.probe->called(port_.info().context, port_.info().subcontext, name_,
+                                simulated_now() - began_, port_.cpu_.now() - simulated_now());
+  }
+
+ private:
+  const SimHfiPort& port_;
+  std::string_view name_;
+  Instant began_;
+};
 
 SimHfiPort::SimHfiPort(SimCpu& cpu, SimNic& nic, const HfiConfig& config, const HostCosts& costs,
                        PacketPool& packets, EventSink& events, const SimHfiPort* sibling)
@@ -64,6 +85,7 @@ std::uint64_t SimHfiPort::read_chip(std::uint32_t address) {
 }
 
 std::uint64_t SimHfiPort::read_register(std::uint32_t offset) {
+  const TracedCall call(*this, "register read");
   cpu_.settle();
   const std::uint64_t value = read_chip(user_address(offset));
   SimCpu::leave_if_abandoned();
@@ -77,6 +99,7 @@ void SimHfiPort::write_register(std::uint32_t offset, std::uint64_t value) {
 
 void SimHfiPort::write_pio(std::uint32_t block, std::uint64_t control, const Header& header,
                            ConstBytes payload) {
+  const TracedCall call(*this, "PIO write");
   const std::size_t total_bytes = pio::kBlockBytes + round_up(payload.size(), pio::kBlockBytes);
   const Duration copying = pio_rate_.time_for(total_bytes);
   cpu_.charge(copying);
@@ -106,6 +129,7 @@ void SimHfiPort::write_pio(std::uint32_t block, std::uint64_t control, const Hea
 }
 
 void SimHfiPort::reset_send_context() {
+  const TracedCall call(*this, "send context reset");
   cpu_.charge(costs_.system_call);
   cpu_.settle();
   nic_.enter_kernel(*this);
@@ -113,6 +137,7 @@ void SimHfiPort::reset_send_context() {
 }
 
 TidUpdate SimHfiPort::update_tids(Bytes pages, std::span<std::uint32_t> tidinfo) {
+  const TracedCall call(*this, "TID update");
   cpu_.charge(costs_.system_call);
   cpu_.settle();
   const TidUpdate update = user_.update_tids(pages, tidinfo);
@@ -121,6 +146,7 @@ TidUpdate SimHfiPort::update_tids(Bytes pages, std::span<std::uint32_t> tidinfo)
 }
 
 int SimHfiPort::free_tids(std::span<const std::uint32_t> tidinfo) {
+  const TracedCall call(*this, "TID free");
   cpu_.charge(costs_.system_call);
   cpu_.settle_without_throwing();
   nic_.enter_kernel(*this);
@@ -128,6 +154,7 @@ int SimHfiPort::free_tids(std::span<const std::uint32_t> tidinfo) {
 }
 
 int SimHfiPort::submit_sdma(std::span<const ConstBytes> vectors) {
+  const TracedCall call(*this, "SDMA request");
   cpu_.charge(costs_.system_call);
   cpu_.settle();
   const int error = user_.submit_sdma(vectors);

@@ -55,6 +55,8 @@ class SimHfiPort final : public HfiPort, private SimProcess {
     std::array<TicketLock, 3> locks;  ///< by SharedPart
   };
 
+  class TracedCall;
+
   /// The kernel knows only a context's first process, which passes this on.
   void wake() override;
   std::uint64_t read_chip(std::uint32_t address) override;

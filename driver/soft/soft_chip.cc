@@ -6,6 +6,7 @@
 #include "hfisim/model/logic/joined_values.h"
 #include "hfisim/model/logic/receive/link_check.h"
 #include "hfisim/model/logic/receive/receive_events.h"
+#include "hfisim/model/logic/receive/trace_delivery.h"
 
 namespace hfisim::soft {
 
@@ -16,6 +17,7 @@ SoftChip::SoftChip(std::uint32_t nic, const HfiConfig& config, PacketPool& pool,
               [this](std::uint32_t /*context*/) { has_wake_up_ = true; }) {}
 
 void SoftChip::write(std::uint32_t address, std::uint64_t value) {
+  if (events_.probe != nullptr) events_.probe->register_written(address, value);
   if (SendLogic::is_register(address)) {
     notice(send_.write(address, value));
   } else {
@@ -30,6 +32,7 @@ std::uint64_t SoftChip::read(std::uint32_t address) {
 }
 
 void SoftChip::write_pio(std::uint32_t address, ConstBytes bytes) {
+  if (events_.probe != nullptr) events_.probe->pio_written(address, bytes.size());
   notice(send_.write_pio(address, bytes));
 }
 
@@ -51,6 +54,8 @@ Outgoing SoftChip::take_packet(std::uint32_t sender) {
 void SoftChip::halt_send_context(std::uint32_t context) { send_.halt(context); }
 
 void SoftChip::receive(const Packet& packet) {
+  Probe* const probe = events_.probe;
+  if (probe != nullptr) probe->begin_receive(packet.bytes(), packet.sideband.provenance);
   const Arrival arrival = check_link(packet);
   const auto result = receive_.receive(arrival);
   ensure(std::holds_alternative<Delivery>(result),
@@ -59,6 +64,7 @@ void SoftChip::receive(const Packet& packet) {
   receive_counters_.count(arrival, delivery);
   monitor_.packet_retired(arrival, delivery);
   record_events(arrival, delivery, events_);
+  if (probe != nullptr) trace_delivery(*probe, delivery, {});
 
   std::size_t offset = kHeaderBytes;
   for (const PayloadWrite& piece : delivery.payload) {
@@ -85,6 +91,7 @@ void SoftChip::write_to_host(BusAddress address, ConstBytes bytes) {
 
 // The hosts share this thread, so no barrier is needed.
 void SoftChip::announce(BusAddress address, std::uint64_t word) {
+  if (events_.probe != nullptr) events_.probe->announced(address, word);
   store<std::uint64_t>(bus_.resolve(address, sizeof word, true).host_at(address), word);
   kernel_.on_announcement(address);
 }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hfisim/base/errors.h"
+#include "hfisim/base/probe.h"
 #include "hfisim/driver/soft/soft_link.h"
 #include "hfisim/driver/soft/soft_port.h"
 #include "hfisim/model/logic/joined_values.h"
@@ -91,7 +92,7 @@ class SoftHfi::Impl {
       link.enqueue(*to, std::move(packet));
     } else {
       ++routing.unroutable;
-      events.record(kUnroutable, {packet->size()});
+      tell_loss(*packet, kUnroutable, {packet->size()});
       return false;
     }
     return true;
@@ -116,13 +117,19 @@ class SoftHfi::Impl {
   bool needs_pump = false;
 
  private:
+  void tell_loss(const Packet& packet, const EventKind& how, const EventValues& values) {
+    if (Probe* probe = events.probe) probe->lost(packet.bytes(), packet.sideband.provenance, true);
+    events.record(how, values);
+  }
+
   void arrive(PacketPtr packet) {
     if (outages == 0) {
+      if (events.probe != nullptr) events.probe->arrived();
       inbox.push(std::move(packet));
       return;
     }
     ++routing.link_down_losses;
-    events.record(kLostIncoming, {});
+    tell_loss(*packet, kLostIncoming, {});
   }
 
   [[nodiscard]] bool can_deliver() const { return receive_stalls == 0 && !inbox.empty(); }
@@ -157,6 +164,7 @@ class SoftHfi::Impl {
     last_destination_[sender].reset();
     auto [packet, pause] = chip.take_packet(sender);
     paused_until_[sender] = pause == CoreClocks{0} ? Instant{} : now + pause;
+    if (packet && events.probe != nullptr) events.probe->launched(packet.get(), sender, {});
     if (packet && tap != nullptr) packet = tap->on_wire(std::move(packet), now);
     if (!packet) return;
     const std::optional<std::uint32_t> to = nic_named_by(*packet);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "hfisim/base/probe.h"
+
 namespace hfisim {
 namespace {
 
@@ -85,16 +87,21 @@ class CrossbarSwitch::Port final : public LinkInterface {
   void lose(const Parcel& parcel, const EventKind& how) {
     parcel.free_buffer(clock_now());
     ++counters_.link_down_losses;
-    events_.record(how, {});
+    tell_loss(*parcel.packet, how, {});
   }
 
   void discard_unroutable(const Parcel& parcel) {
     parcel.free_buffer(clock_now());
     ++counters_.unroutable;
-    events_.record(kUnroutable, {parcel.packet->size()});
+    tell_loss(*parcel.packet, kUnroutable, {parcel.packet->size()});
   }
 
  private:
+  void tell_loss(const Packet& packet, const EventKind& how, const EventValues& values) {
+    if (Probe* probe = events_.probe) probe->lost(packet.bytes(), packet.sideband.provenance, true);
+    events_.record(how, values);
+  }
+
   Parcel dequeue() {
     waiting_bytes_ -= waiting_.front().packet->size();
     return waiting_.pop();
@@ -115,7 +122,8 @@ class CrossbarSwitch::Port final : public LinkInterface {
 
   void reach_nic(PacketPtr packet, bool lost) {
     if (lost) {
-      lose({.input = &outbound_, .input_bytes = packet->size()}, kLostIncoming);
+      const std::size_t size = packet->size();
+      lose({std::move(packet), &outbound_, size}, kLostIncoming);
     } else {
       nic_->on_packet(std::move(packet));
     }

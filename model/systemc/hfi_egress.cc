@@ -9,8 +9,9 @@ NamedValues EgressCounters::values() const {
   return {{"TxFlowStall", waits}, {"TxWait", static_cast<std::uint64_t>(waited.count())}};
 }
 
-HfiEgress::HfiEgress(SendLogic& logic, const HfiTiming& timing, Blocking reads)
+HfiEgress::HfiEgress(SendLogic& logic, const HfiTiming& timing, Blocking reads, Probe* probe)
     : logic_(logic),
+      probe_(probe),
       sdma_start_(whole_clocks(timing.sdma_start)),
       dma_reads_(timing.bus.bits_per_second),
       timer_("egress", [this] { pump(); }, reads) {}
@@ -18,6 +19,7 @@ HfiEgress::HfiEgress(SendLogic& logic, const HfiTiming& timing, Blocking reads)
 void HfiEgress::notice(std::uint32_t sender) {
   if (senders_[sender].is_busy || senders_[sender].is_stalled || !logic_.has_work(sender)) return;
   senders_[sender].is_busy = true;
+  if (probe_ != nullptr) probe_->woke(sender);
   const CoreClocks now = clock_now();
   if (reg::is_engine(sender)) {
     timer_.ring_by(starting_.push({now + sdma_start_, sender}).at);
@@ -68,7 +70,9 @@ bool HfiEgress::launch_next() {
   if (bytes && !link_takes(*bytes, now)) return false;
   ready_.pop();
   if (Outgoing outgoing = bytes ? logic_.take(sender) : Outgoing{}; outgoing.packet) {
+    const Packet* const sent = outgoing.packet.get();
     wire_free_at_ = link_->send(std::move(outgoing.packet), now);
+    if (probe_ != nullptr) probe_->launched(sent, sender, wire_free_at_ - now);
     senders_[sender].not_before = wire_free_at_ + outgoing.pause;
   }
   prepare(sender);

@@ -9,6 +9,7 @@
 #include <queue>
 #include <vector>
 
+#include "hfisim/base/probe.h"
 #include "hfisim/model/logic/send/send_logic.h"
 #include "hfisim/model/systemc/link.h"
 
@@ -24,7 +25,7 @@ struct EgressCounters {
 class HfiEgress {
  public:
   /// `reads` says whether the logic's reads of host memory may block.
-  HfiEgress(SendLogic& logic, const HfiTiming& timing, Blocking reads);
+  HfiEgress(SendLogic& logic, const HfiTiming& timing, Blocking reads, Probe* probe);
 
   void connect(LinkEnd& link) { link_ = &link; }
   /// Call it after each write that reached this sender.
@@ -55,6 +56,7 @@ class HfiEgress {
   bool link_takes(std::size_t bytes, CoreClocks now);
 
   SendLogic& logic_;
+  Probe* probe_;
   LinkEnd* link_ = nullptr;
   CoreClocks sdma_start_;
   Serialiser dma_reads_;

@@ -9,6 +9,8 @@
 #include "hfisim/base/layout/rhf.h"
 #include "hfisim/model/logic/receive/link_check.h"
 #include "hfisim/model/logic/receive/receive_events.h"
+#include "hfisim/model/logic/receive/trace_delivery.h"
+#include "hfisim/model/systemc/host_interface.h"
 
 namespace hfisim {
 
@@ -25,6 +27,7 @@ HfiIngress::HfiIngress(ReceiveCore& core, BusLane& to_host, EventSink& events,
       }) {}
 
 void HfiIngress::on_packet(PacketPtr packet) {
+  if (events_.probe != nullptr) events_.probe->arrived();
   if (is_stalled_ || !held_.empty()) {
     held_.push(std::move(packet));
     return;
@@ -60,11 +63,16 @@ void HfiIngress::advance(CoreClocks now) {
 void HfiIngress::retire_packet(const Delivery& delivery) {
   if (in_core_.empty()) throw CheckFailure("dma", "the receive core retires a packet it never had");
   InCore done = in_core_.pop();
+  Probe* const probe = events_.probe;
+  if (probe != nullptr)
+    probe->begin_receive(done.packet->bytes(), done.packet->sideband.provenance);
   counters_.count(done.arrival, delivery);
   monitor_.packet_retired(done.arrival, delivery);
   record_events(done.arrival, delivery, events_);
   const std::size_t size = done.packet->size();
-  link_->release(size, write_to_host(std::move(done.packet), delivery));
+  const CoreClocks written = write_to_host(std::move(done.packet), delivery);
+  if (probe != nullptr) trace_delivery(*probe, delivery, written - clock_now());
+  link_->release(size, written);
 }
 
 CoreClocks HfiIngress::write_to_host(PacketPtr packet, const Delivery& delivery) {
@@ -72,10 +80,11 @@ CoreClocks HfiIngress::write_to_host(PacketPtr packet, const Delivery& delivery)
   const std::size_t payload_bytes = std::size_t{pieces[0].length_bytes} + pieces[1].length_bytes;
   if (packet->size() < kHeaderBytes) packet->resize(kHeaderBytes);
   ConstBytes payload = packet->bytes().subspan(kHeaderBytes);
+  const std::uint64_t id = packet->sideband.provenance.serial;
   if (payload_bytes > payload.size()) {
     throw CheckFailure("dma",
-                       fmt::format("the receive core asks to write {} bytes of a payload of {}",
-                                   payload_bytes, payload.size()));
+                       fmt::format("the receive core asks to write {} bytes of a payload of {}{}",
+                                   payload_bytes, payload.size(), blame_write(id)));
   }
   const std::size_t bus_bytes =
       payload_bytes + (entry ? kHeaderBytes + rhf::kBytes : 0) + (tail ? sizeof(std::uint64_t) : 0);
@@ -84,14 +93,14 @@ CoreClocks HfiIngress::write_to_host(PacketPtr packet, const Delivery& delivery)
   const CoreClocks sent = to_host_.begin_burst(bus_bytes);
   for (const PayloadWrite& piece : pieces) {
     if (piece.length_bytes == 0) continue;
-    to_host_.add({Transfer::kBytes, piece.address, 0, payload.first(piece.length_bytes)});
+    to_host_.add({Transfer::kBytes, piece.address, id, payload.first(piece.length_bytes)});
     payload = payload.subspan(piece.length_bytes);
   }
   if (entry && entry->header) {
     // The packet's own header has served its purpose, and its place can carry the new one.
     const Bytes header = packet->bytes().first(kHeaderBytes);
     std::memcpy(header.data(), entry->header->bytes.data(), kHeaderBytes);
-    to_host_.add({Transfer::kBytes, entry->rhf_address - kHeaderBytes, 0, header});
+    to_host_.add({Transfer::kBytes, entry->rhf_address - kHeaderBytes, id, header});
   }
   if (entry) to_host_.add({Transfer::kAnnouncement, entry->rhf_address, entry->rhf});
   if (tail) to_host_.add({Transfer::kAnnouncement, tail->address, tail->tail_dwords});

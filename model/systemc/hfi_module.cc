@@ -19,9 +19,10 @@ HfiModule::HfiModule(const sc_core::sc_module_name& name, ReceiveCore& core, Pac
     : sc_module(name),
       options_(std::move(options)),
       packets_(packets),
+      probe_(events.probe),
       host_(registers, *this, dma, options_.timing.bus, options_.dma, options_.on_announcement),
       send_(options_.number, packets, *this, events),
-      egress_(send_, options_.timing, options_.dma),
+      egress_(send_, options_.timing, options_.dma, probe_),
       ingress_(core, host_.lane(), events,
                [this](std::uint64_t value) { on_core_access_done(value); }) {}
 
@@ -61,6 +62,11 @@ tlm::tlm_response_status HfiModule::check(std::uint64_t address, std::size_t len
 }
 
 void HfiModule::write(std::uint32_t address, ConstBytes bytes) {
+  if (probe_ != nullptr) {
+    SendLogic::is_pio(address)
+        ? probe_->pio_written(address, bytes.size())
+        : probe_->register_written(address, load<std::uint64_t>(bytes.data()));
+  }
   if (is_receive_register(address)) {
     accesses_.push({.address = address, .is_write = true});
     ingress_.submit(

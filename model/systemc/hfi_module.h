@@ -68,6 +68,7 @@ class HfiModule : public sc_core::sc_module,
 
   void read(BusAddress address, Bytes into) override { host_.read(address, into); }
   void announce(BusAddress address, std::uint64_t word) override {
+    if (probe_ != nullptr) probe_->announced(address, word);
     host_.lane().post({Transfer::kAnnouncement, address, word});
   }
 
@@ -76,6 +77,7 @@ class HfiModule : public sc_core::sc_module,
 
   HfiOptions options_;
   PacketPool& packets_;
+  Probe* probe_;
   HostInterface host_;
   SendLogic send_;
   HfiEgress egress_;

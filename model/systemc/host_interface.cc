@@ -3,7 +3,13 @@
 #include <array>
 #include <utility>
 
+#include "hfisim/base/errors.h"
+
 namespace hfisim {
+
+std::string blame_write(std::uint64_t packet) {
+  return packet == 0 ? "" : "\nthe write is for packet " + std::to_string(packet);
+}
 
 HostInterface::HostInterface(TargetSocket& registers, RegisterDevice& device, InitiatorSocket& dma,
                              const BusTiming& timing, Blocking blocking,
@@ -16,7 +22,11 @@ HostInterface::HostInterface(TargetSocket& registers, RegisterDevice& device, In
 
 void HostInterface::land(const Transfer& transfer) {
   if (transfer.kind == Transfer::kBytes) {
-    dma_port_.write(transfer.address, transfer.bytes);
+    try {
+      dma_port_.write(transfer.address, transfer.bytes);
+    } catch (const CheckFailure& failure) {
+      throw CheckFailure(failure.check(), failure.what() + blame_write(transfer.word));
+    }
   } else if (transfer.kind == Transfer::kRead) {
     register_port_.answer(transfer.word);
   } else {

@@ -4,12 +4,17 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "hfisim/model/systemc/bus_lane.h"
 #include "hfisim/model/systemc/dma_port.h"
 #include "hfisim/model/systemc/register_port.h"
 
 namespace hfisim {
+
+/// A last line for the failure of a DMA write, which names the packet that asked for it. A Transfer
+/// of kBytes to the host has that id, or 0, as its `word`.
+[[nodiscard]] std::string blame_write(std::uint64_t packet);
 
 class HostInterface {
  public:

@@ -9,6 +9,8 @@ namespace vic = usnic::reg;
 UsnicModule::UsnicModule(const sc_core::sc_module_name& name, PacketPool& packets,
                          EventSink& events, const UsnicOptions& options)
     : sc_module(name),
+      probe_(events.probe),
+      queue_pairs_(options.queue_pairs),
       pipeline_(whole_clocks(options.timing.pipeline)),
       bus_round_trip_(2 * whole_clocks(options.timing.bus.latency)),
       link_buffer_bytes_(options.timing.link_buffer_bytes),
@@ -41,7 +43,20 @@ bool UsnicModule::has_come(CoreClocks time) {
   return false;
 }
 
+void UsnicModule::trace_rings(std::uint32_t queue) {
+  for (const auto& [block, gauge] : {std::pair{vic::Block::kWork, Gauge::kSendRing},
+                                     std::pair{vic::Block::kReceive, Gauge::kReceiveRing}}) {
+    const std::uint32_t ring = vic::address(block, queue, 0);
+    if (device_.read(ring + vic::kRunning) == 0) continue;
+    const std::uint64_t most = device_.read(ring + vic::kRingSize) - 1;
+    const std::uint64_t posted =
+        device_.read(ring + vic::kPostedIndex) - device_.read(ring + vic::kFetchIndex);
+    probe_->level(gauge, queue, posted & most, most);
+  }
+}
+
 void UsnicModule::on_packet(PacketPtr packet) {
+  if (probe_ != nullptr) probe_->arrived();
   timer_.ring_by(incoming_.push({clock_now() + pipeline_, std::move(packet)}).ready);
 }
 
@@ -49,10 +64,24 @@ void UsnicModule::pump_receives() {
   while (!is_receive_stalled_ && !incoming_.empty() && has_come(incoming_.front().ready)) {
     PacketPtr frame = incoming_.pop().frame;
     frame_written_at_.reset();
-    device_.receive(*frame);
+    frame_id_ = frame->sideband.provenance.serial;
+    probe_ == nullptr ? device_.receive(*frame) : receive_traced(*frame);
     link->release(frame->size(), frame_written_at_.value_or(clock_now()));
     if (frame_written_at_) host_.lane().keep_until_landed(std::move(frame));
   }
+}
+
+void UsnicModule::receive_traced(const Packet& frame) {
+  const std::uint64_t sound_before = device_.counters().rx_frames_ok;
+  probe_->begin_receive(frame.bytes(), frame.sideband.provenance);
+  device_.receive(frame);
+  // A wrong UDP checksum counts as sound, though the completion tells of it.
+  const bool is_sound =
+      device_.counters().rx_frames_ok != sound_before && !frame.sideband.provenance.damaged;
+  const Reception if_written = is_sound ? Reception::kDelivered : Reception::kFlagged;
+  probe_->end_receive(frame_written_at_ ? if_written : Reception::kDiscarded,
+                      frame_written_at_.value_or(clock_now()) - clock_now());
+  for (std::uint32_t queue = 0; queue < queue_pairs_; ++queue) trace_rings(queue);
 }
 
 void UsnicModule::pump_sends() {
@@ -60,7 +89,9 @@ void UsnicModule::pump_sends() {
     const CoreClocks now = clock_now();
     const std::optional<CoreClocks> start = link->earliest_send(outgoing_.frame->size(), now);
     if (!start || !has_come(*start)) return;
-    link->send(std::move(outgoing_.frame), now);
+    const Packet* const sent = outgoing_.frame.get();
+    const CoreClocks end = link->send(std::move(outgoing_.frame), now);
+    if (probe_ != nullptr) probe_->launched(sent, 0, end - now);
   }
 }
 
@@ -69,6 +100,7 @@ bool UsnicModule::fetch() {
     const Doorbell doorbell = doorbells_.front();
     if (PacketPtr frame = device_.take_frame(doorbell.queue, doorbell.index)) {
       outgoing_ = {dma_reads_.book(frame->size(), clock_now()), std::move(frame)};
+      if (probe_ != nullptr) trace_rings(doorbell.queue);
       return true;
     }
     doorbells_.pop();
@@ -89,6 +121,7 @@ void UsnicModule::write(std::uint32_t address, ConstBytes bytes) {
   device_.write(address, value);
 
   const std::uint32_t queue = vic::Number::get(address);
+  if (probe_ != nullptr && queue < queue_pairs_) trace_rings(queue);
   const std::uint32_t posted_index = vic::address(vic::Block::kWork, queue, vic::kPostedIndex);
   if (address != posted_index && address != vic::address(vic::Block::kWork, queue, vic::kEnable)) {
     return;
@@ -96,13 +129,14 @@ void UsnicModule::write(std::uint32_t address, ConstBytes bytes) {
   // With a hint (VIC-2), the buffer is read together with its descriptor rather than after it.
   const int round_trips = usnic::doorbell::Lines::get(value) != 0 ? 1 : 2;
   const CoreClocks ready = clock_now() + round_trips * bus_round_trip_ + pipeline_;
+  if (probe_ != nullptr && doorbells_.empty() && !outgoing_.frame) probe_->woke(0);
   doorbells_.push({ready, queue, static_cast<std::uint32_t>(device_.read(posted_index))});
   timer_.ring_by(ready);
 }
 
 void UsnicModule::write(BusAddress address, ConstBytes bytes) {
   frame_written_at_ = host_.lane().begin_burst(bytes.size());
-  host_.lane().add({Transfer::kBytes, address, 0, bytes});
+  host_.lane().add({Transfer::kBytes, address, frame_id_, bytes});
 }
 
 void UsnicModule::write_completion(BusAddress address, const usnic::Entry& completion) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <systemc>
 
+#include "hfisim/base/probe.h"
 #include "hfisim/model/logic/usnic/device.h"
 #include "hfisim/model/systemc/host_interface.h"
 #include "hfisim/model/systemc/link_port.h"
@@ -54,11 +55,13 @@ class UsnicModule : public sc_core::sc_module,
   void end_of_elaboration() override;
 
   void pump_receives();
+  void receive_traced(const Packet& frame);
   void pump_sends();
   /// Reads the next frame into outgoing_. False if none is due.
   bool fetch();
   /// False if it is still to come, and then the timer is set for it.
   bool has_come(CoreClocks time);
+  void trace_rings(std::uint32_t queue);
 
   [[nodiscard]] tlm::tlm_response_status check(std::uint64_t address, std::size_t length,
                                                bool is_write) const override;
@@ -72,6 +75,8 @@ class UsnicModule : public sc_core::sc_module,
   void on_packet(PacketPtr packet) override;
   void on_clear_to_send() override { timer_.ring_by(clock_now()); }
 
+  Probe* probe_;
+  std::uint32_t queue_pairs_;
   CoreClocks pipeline_;
   CoreClocks bus_round_trip_;
   std::uint32_t link_buffer_bytes_;
@@ -82,6 +87,7 @@ class UsnicModule : public sc_core::sc_module,
   Waiting outgoing_;
   Fifo<Waiting> incoming_;
   std::optional<CoreClocks> frame_written_at_;  ///< when the frame in hand will have left the NIC
+  std::uint64_t frame_id_ = 0;                  ///< of that frame
   bool is_send_stalled_ = false;
   bool is_receive_stalled_ = false;
   /// One for both sides, since the DMA port takes one read at a time.

@@ -86,7 +86,7 @@ class Hfi1Nics final : public RealNics, private Devices {
     const Instant now = bench_.now();
     bool worked = false;
     for (auto& [node, context] : contexts_) {
-      worked |= count_packets(context, now);
+      worked |= count_packets(node, context, now);
       const bool retries = context.port->awaits_link() && now - last_stir_ > kLinkRetry;
       if (!context.port->has_news() && !retries) continue;
       worked = true;
@@ -124,11 +124,11 @@ class Hfi1Nics final : public RealNics, private Devices {
 
   [[nodiscard]] Duration silence() const { return bench_.now() - last_stir_; }
 
-  /// The run counts packets, and watches for endless retries, at its tap. Blanks stand for them.
-  bool count_packets(Context& context, Instant now) {
+  /// The run counts packets, and watches for endless retries, though it cannot see them.
+  bool count_packets(NodeId node, Context& context, Instant now) {
     const bool has_sent = context.packets_counted != context.port->packets_sent();
     for (; context.packets_counted < context.port->packets_sent(); ++context.packets_counted) {
-      (void)run_.on_wire(run_.packets().make(Header{}.bytes), now);
+      run_.on_unseen_packet(node, now);
     }
     return has_sent;
   }

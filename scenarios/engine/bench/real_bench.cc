@@ -52,7 +52,11 @@ class RealBench {
       run_.fail(CheckFailure("device", error.what()));
     } catch (const EndedElsewhere&) {  // NOLINT(bugprone-empty-catch): the results will say why
     }
-    return gather_results();
+    Result own = run_.finish();
+    Table trace = std::exchange(own.trace, {});
+    Result joint = gather_results(as_plain_data(own));
+    joint.trace = std::move(trace);
+    return joint;
   }
 
  private:
@@ -186,8 +190,7 @@ class RealBench {
   }
 
   /// A process that has finished offers its result until all the others do too.
-  Result gather_results() {
-    const Table own = as_plain_data(run_.finish());
+  Result gather_results(const Table& own) {
     try {
       if (round_is_open_) (void)wait_for_round();
       for (;;) {

@@ -7,7 +7,9 @@ namespace hfisim {
 RealNodes::RealNodes(const Scenario& scenario, const RunOptions& options)
     : run_(scenario, *this,
            {.trace_folder = options.trace_folder,
-            .sees_all_nodes = !options.node && options.backend != "hfi1",
+            .is_wall_time = true,
+            .sees_packets = options.backend != "hfi1",
+            .only_node = options.node,
             .script = options.script,
             .coverage = options.coverage}) {
   RealSite site{.scenario = scenario, .options = options, .bench = *this, .run = run_};

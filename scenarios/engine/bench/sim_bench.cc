@@ -76,11 +76,12 @@ NamedValues SimBench::counters() const {
 }
 
 void SimBench::build_cluster() {
-  SimHooks hooks{
-      .packets = &run_.packets(),
-      .tap = scenario_.emulates_hfi() ? nullptr : static_cast<WireTap*>(this),
-      .nic_events = [this](std::uint32_t nic) -> EventSink& { return run_.nic_events(nic); },
-      .on_alarm = [this](Instant now) { on_alarm(now); }};
+  SimHooks hooks{.packets = &run_.packets(),
+                 .tap = scenario_.emulates_hfi() ? nullptr : static_cast<WireTap*>(this),
+                 .nic_events = [this](std::uint32_t nic) -> EventSink& {
+                   return run_.nic_events(nic, scenario_.emulates_hfi());
+                 },
+                 .on_alarm = [this](Instant now) { on_alarm(now); }};
   if (rtl_) {
     const std::string& folder = options_.trace_folder;
     hooks.make_receive_core =

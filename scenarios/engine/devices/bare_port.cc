@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "hfisim/base/layout/ethernet.h"
+#include "hfisim/base/probe.h"
 #include "hfisim/scenarios/engine/devices/pumped_nic.h"
 
 namespace hfisim {
@@ -16,7 +17,11 @@ constexpr std::size_t kMostUnsent = 512;
 class BarePort final : public PumpedNic, private DatagramDriver {
  public:
   BarePort(const UsnicConfig& config, std::uint32_t nic, DatagramDriver& port, SoftHooks hooks)
-      : config_(config), nic_(nic), port_(port), hooks_(hooks) {}
+      : config_(config),
+        nic_(nic),
+        port_(port),
+        hooks_(hooks),
+        probe_(hooks.events != nullptr ? hooks.events->probe : nullptr) {}
 
   Attachment attachment(std::uint32_t /*index*/) override { return {.datagrams = this}; }
   void add_peer_nic(std::uint32_t nic, ConstBytes address) override {
@@ -26,7 +31,9 @@ class BarePort final : public PumpedNic, private DatagramDriver {
 
   bool pump(Instant now) override {
     const bool sent = transmit(now);
-    return receive() || sent;
+    const bool received = receive();
+    trace_levels();
+    return received || sent;
   }
   [[nodiscard]] Deadline deadline() const override {
     const bool has_work = !outgoing_.empty() || (!unsent_.empty() && may_send());
@@ -48,6 +55,9 @@ class BarePort final : public PumpedNic, private DatagramDriver {
       outgoing_.push_back(std::move(frame));
     } else {
       ++damaged_;
+      if (probe_ != nullptr) {
+        probe_->lost(ethernet::udp_payload(bytes), frame->sideband.provenance, false);
+      }
     }
   }
 
@@ -92,6 +102,7 @@ class BarePort final : public PumpedNic, private DatagramDriver {
     for (const ConstBytes piece : borrowed) next = std::ranges::copy(piece, next).out;
     ethernet::fill_checksums(frame->bytes());
     unsent_.push_back(std::move(frame));
+    trace_levels();
     return sends_++;
   }
   void flush() override {}
@@ -101,6 +112,7 @@ class BarePort final : public PumpedNic, private DatagramDriver {
     if (arrived_.empty()) return std::nullopt;
     polled_ = std::move(arrived_.front());
     arrived_.pop_front();
+    trace_levels();
     return Datagram{polled_.source, polled_.bytes->bytes()};
   }
 
@@ -126,6 +138,7 @@ class BarePort final : public PumpedNic, private DatagramDriver {
     for (; may_send() && !unsent_.empty() && outgoing_.size() < batch; worked = true) {
       PacketPtr frame = std::move(unsent_.front());
       unsent_.pop_front();
+      if (probe_ != nullptr) probe_->launched(frame.get(), 0, {});
       frame = hooks_.tap->on_wire(std::move(frame), now);
       if (frame) insert(std::move(frame), {});
     }
@@ -145,6 +158,7 @@ class BarePort final : public PumpedNic, private DatagramDriver {
     for (; receive_stalls_ == 0 && taken < port_.receive_capacity(); ++taken) {
       const std::optional<Datagram> datagram = port_.poll();
       if (!datagram) break;
+      if (probe_ != nullptr) trace_arrival(datagram->bytes);
       if (outages_ > 0) {
         ++lost_in_outage_;
       } else if (arrived_.size() == receive_capacity()) {
@@ -157,10 +171,25 @@ class BarePort final : public PumpedNic, private DatagramDriver {
     return taken > 0;
   }
 
+  void trace_arrival(ConstBytes datagram) {
+    if (outages_ > 0) return probe_->lost(datagram, {}, false);
+    probe_->arrived();
+    probe_->begin_receive(datagram, {});
+    const bool is_full = arrived_.size() == receive_capacity();
+    probe_->end_receive(is_full ? Reception::kDiscarded : Reception::kDelivered, {});
+  }
+
+  void trace_levels() {
+    if (probe_ == nullptr) return;
+    probe_->level(Gauge::kSendRing, 0, unsent_.size(), kMostUnsent);
+    probe_->level(Gauge::kReceiveRing, 0, receive_capacity() - arrived_.size(), receive_capacity());
+  }
+
   const UsnicConfig& config_;
   std::uint32_t nic_;
   DatagramDriver& port_;
   SoftHooks hooks_;
+  Probe* probe_;
   std::map<DatagramPeer, std::uint32_t> nic_of_peer_;
   std::map<std::uint32_t, std::optional<DatagramPeer>> peer_of_nic_;
   std::deque<PacketPtr> unsent_;    ///< before the tap

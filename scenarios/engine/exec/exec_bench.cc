@@ -14,6 +14,7 @@
 #include "hfisim/scenarios/engine/exec/device_server.h"
 #include "hfisim/scenarios/engine/exec/program_rules.h"
 #include "hfisim/scenarios/engine/run/wire.h"
+#include "hfisim/scenarios/engine/trace/tracer.h"
 
 namespace hfisim::exec {
 namespace {
@@ -42,7 +43,9 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
   ExecBench(const Scenario& scenario, const ExecOptions& options)
       : scenario_(scenario),
         wire_(scenario, *this, story_, digest_,
-              {.trace_folder = options.trace_folder, .has_foreign_hosts = true}),
+              {.trace_folder = options.trace_folder,
+               .is_wall_time = true,
+               .has_foreign_hosts = true}),
         server_(options.listener, options.stop, *this) {
     story_.listen([this](const Story::Happening& happening) {
       if (happening.subject != Story::Subject::kFault) return;
@@ -51,7 +54,9 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
     if (!options.rtl_library.empty()) load_rtl(options);
     SimHooks hooks{.packets = &wire_.packets(), .tap = this};
     hooks.nic_events = [this](std::uint32_t nic) -> EventSink& {
-      return tellers_.emplace_back(*this, nic);
+      Teller& teller = tellers_.emplace_back(*this, nic);
+      if (Tracer* tracer = wire_.tracer()) teller.probe = &tracer->add_probe(nic, false);
+      return teller;
     };
     if (rtl_) hooks.make_receive_core = [this](std::uint32_t nic) { return make_rtl_core(nic); };
     use_foreign_servers(
@@ -170,7 +175,7 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
     latest_headers_[{header.get<lrh::Slid>() - 1, header.get<lrh::Dlid>() - 1}] = header;
     if (!origin_ && !is_connection(packet->bytes())) {
       origin_ = last_packet_;
-      wire_.faults().start(*origin_);
+      wire_.start(*origin_);
     }
     return wire_.carry(std::move(packet), last_packet_);
   }

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "hfisim/base/errors.h"
 #include "hfisim/scenarios/engine/faults/damage.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
 
@@ -18,9 +17,6 @@ constexpr std::array kVerbs{"drops",     "delays",       "duplicates",         "
                             "truncates", "sets FECN on", "causes an error in", "holds"};
 /// By StallUnit.
 constexpr std::array kUnitNames{"host", "PIO", "SDMA", "receive pipeline"};
-
-/// In place of a rule, for a packet whose hold has just ended.
-constexpr std::size_t kFollowsAtOnce = -1;
 
 std::string describe_outage(const FaultRule& rule) {
   const std::string length = spell_quantity(rule.duration.count(), Unit::kTime);
@@ -43,6 +39,7 @@ FaultInjector::FaultInjector(const Scenario& scenario, const Framing& framing, P
       observer_(observer),
       script_(script),
       reader_(scenario),
+      narrator_(decoder_.make_narrator()),
       matcher_(rules_, decoder_, scenario.seed),
       held_(rules_, decoder_),
       seed_(scenario.seed) {
@@ -115,36 +112,35 @@ void FaultInjector::cancel_outages() {
   set_alarm();
 }
 
-void FaultInjector::tell_wire_faults(const SeenPacket& seen, Instant now) {
-  const std::string summary = decoder_.summary(seen.bytes);
+void FaultInjector::tell_wire_faults(const SeenPacket& seen, const Provenance& packet,
+                                     Instant now) {
+  const std::string summary = narrator_->summary(seen.bytes);
   for (const std::size_t index : firing_) {
     count_firing(index, now);
-    observer_.on_hit(index);
-    observer_.tell_fault(
-        index, fmt::format("{} {} from node {} to node {}",
-                           kVerbs.at(static_cast<std::size_t>(rules_[index].action)), summary,
-                           seen.route.src, seen.route.dst));
+    observer_.tell_hit(index,
+                       fmt::format("{} {} from node {} to node {}",
+                                   kVerbs.at(static_cast<std::size_t>(rules_[index].action)),
+                                   summary, packet.src, packet.dst),
+                       packet);
   }
 }
 
 PacketPtr FaultInjector::on_wire(PacketPtr packet, Route route, Extent extent, Instant now) {
-  if (matcher_.has_rules() || script_ != nullptr) {
-    packet = apply_rules(std::move(packet), route, extent, now);
-  }
-  if (packet) observer_.on_passed(*packet);
-  return packet;
+  if (!matcher_.has_rules() && script_ == nullptr) return packet;
+  return apply_rules(std::move(packet), route, extent, now);
 }
 
 PacketPtr FaultInjector::apply_rules(PacketPtr packet, Route route, Extent extent, Instant now) {
   // A software NIC sends many packets before an alarm can ring, and these must not fall behind.
   for (auto due = agenda_.begin(); due != agenda_.end() && due->first <= now;) {
     const auto appointment = due++;
-    if (appointment->second.rule != kFollowsAtOnce) continue;
+    if (appointment->second.step != Step::kFollow) continue;
     keep(std::move(agenda_.extract(appointment).mapped()), now);
   }
   const SeenPacket& seen =
       reader_.read(packet->bytes(), extent, route,
                    {origin_ ? std::optional(now - *origin_) : std::nullopt, running_});
+  narrator_->follow(route.src, route.dst, seen.bytes);
   firing_.clear();
   matcher_.match(seen, fired_, firing_);
   if (script_ != nullptr && script_->look(seen)) {
@@ -154,17 +150,18 @@ PacketPtr FaultInjector::apply_rules(PacketPtr packet, Route route, Extent exten
   // They go by the agenda, so that they follow this packet.
   for (HeldPackets::Freed& freed : held_.free_by(seen)) {
     observer_.tell_release(
-        freed.rule, fmt::format("lets {} follow {}", freed.summary, decoder_.summary(seen.bytes)));
+        freed.rule, fmt::format("lets {} follow {}", freed.summary, narrator_->summary(seen.bytes)),
+        freed.id);
     for (auto& [waiting, delay] : freed.packets) {
-      const std::size_t rule = delay == Duration{0} ? kFollowsAtOnce : freed.rule;
-      agenda_.emplace(now + delay, Appointment{Step::kRelease, rule, std::move(waiting)});
+      const Step step = delay == Duration{0} ? Step::kFollow : Step::kRelease;
+      agenda_.emplace(now + delay, Appointment{step, freed.rule, std::move(waiting)});
       ++packets_to_come_;
     }
     set_alarm();
   }
   if (firing_.empty()) return packet;
   std::ranges::sort(firing_);
-  tell_wire_faults(seen, now);
+  tell_wire_faults(seen, packet->sideband.provenance, now);
   return act_on(std::move(packet), seen, now);
 }
 
@@ -176,7 +173,10 @@ PacketPtr FaultInjector::act_on(PacketPtr packet, const SeenPacket& seen, Instan
   if (fires(Action::kDrop)) return nullptr;
   // Before the damage, since a hold compares the fields that the sender wrote.
   std::vector<DelayedPacket>* const waiting =
-      fires(Action::kHold) ? &held_.hold(seen, firing_) : nullptr;
+      fires(Action::kHold) ? &held_.hold(seen, firing_,
+                                         {.id = packet->sideband.provenance.serial,
+                                          .summary = narrator_->summary(seen.bytes)})
+                           : nullptr;
 
   Duration delay{0};
   Damage damage(*packet, seen.extent, framing_);
@@ -192,7 +192,10 @@ PacketPtr FaultInjector::act_on(PacketPtr packet, const SeenPacket& seen, Instan
   };
   // The packet joins the agenda first, so that a copy due at the same time follows it.
   const Packet& original = *packet;
-  if (waiting != nullptr || delay > Duration{0}) send_later(std::exchange(packet, nullptr), delay);
+  if (waiting != nullptr || delay > Duration{0}) {
+    observer_.on_kept(original);
+    send_later(std::exchange(packet, nullptr), delay);
+  }
   for (const std::size_t index : firing_) {
     if (rules_[index].action != Action::kDuplicate) continue;
     if (!packet || rules_[index].by > Duration{0}) {
@@ -205,7 +208,7 @@ PacketPtr FaultInjector::act_on(PacketPtr packet, const SeenPacket& seen, Instan
 }
 
 void FaultInjector::release(PacketPtr packet) {
-  observer_.on_passed(*packet);
+  observer_.on_released(*packet);
   site_.targets().release(std::move(packet));
 }
 
@@ -226,6 +229,7 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
   const std::size_t index = appointment.rule;
   switch (appointment.step) {
     case Step::kRelease:
+    case Step::kFollow:
       --packets_to_come_;
       release(std::move(appointment.packet));
       break;
@@ -252,34 +256,6 @@ void FaultInjector::keep(Appointment appointment, Instant now) {
   }
 }
 
-std::vector<std::uint8_t> FaultInjector::build(Route route, std::size_t opcode, NamedValues fields,
-                                               ConstBytes payload) {
-  std::vector<std::uint8_t> contents = decoder_.build(opcode, fields, payload);
-  const NamedValues stated = fields;
-  const NamedValues plain = decoder_.fields(contents);
-  site_.address_packet(route, contents);
-
-  const auto overwrites = [](const NamedValues& values, const NamedValue& field) {
-    const auto found = std::ranges::find(values, field.name, &NamedValue::name);
-    return found != values.end() && found->value != field.value;
-  };
-  NamedValues addresses = decoder_.fields(contents);
-  std::erase_if(addresses, [&](const NamedValue& field) { return !overwrites(plain, field); });
-  // Built anew, so that what was stated wins, and a checksum covers the addresses.
-  add_missing(fields, addresses);
-  if (!addresses.empty()) contents = decoder_.build(opcode, fields, payload);
-
-  const PacketPtr framed = framing_.wrap(route, contents, packets_);
-  framing_.fill_checks(framed->bytes());
-  const NamedValues sent = decoder_.fields(framing_.contents(framed->bytes()));
-  for (const NamedValue& field : stated) {
-    if (!overwrites(sent, field)) continue;
-    throw InputError(fmt::format("{} = {}: another field or a CRC takes its place in the packet",
-                                 field.name, field.value));
-  }
-  return contents;
-}
-
 void FaultInjector::inject(std::size_t index) {
   const FaultRule& rule = rules_[index];
   const Route route{*rule.selection.src, *rule.selection.dst};
@@ -292,17 +268,19 @@ void FaultInjector::inject(std::size_t index) {
     packet = framing_.wrap(route, contents, packets_);
     framing_.fill_checks(packet->bytes());
   }
-  observer_.tell_fault(
-      index, fmt::format("injects {} at node {}",
-                         decoder_.summary(framing_.contents(packet->bytes())), route.dst));
   packet->sideband.provenance = {.src = route.src, .dst = route.dst, .tampered = true};
-  observer_.on_passed(*packet);
+  observer_.tell_injection(
+      index,
+      fmt::format("injects {} at node {}", decoder_.summary(framing_.contents(packet->bytes())),
+                  route.dst),
+      *packet);
   site_.targets().deliver(std::move(packet), route);
 }
 
 void FaultInjector::strike(std::size_t index) {
   const FaultRule& rule = rules_[index];
   if (rule.action == Action::kReset) {
+    observer_.excuse(rule.node);
     observer_.tell_fault(index, fmt::format("halts node {}'s send context", rule.node));
     return site_.targets().halt_send_context(rule.node);
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -49,14 +50,22 @@ class FaultSite {
 class FaultObserver {
  public:
   virtual ~FaultObserver() = default;
-  /// `deed` follows the rule's name: "drops NAK from node 1 to node 0".
+  /// A rule has fired on a node. `deed` follows the rule's name: "halts node 1's send context".
   virtual void tell_fault(std::size_t rule, std::string deed) = 0;
+  /// The same for the packet that on_wire() is looking at.
+  virtual void tell_hit(std::size_t rule, std::string deed, const Provenance& packet) = 0;
   /// The same for the end of a hold, which is no firing.
-  virtual void tell_release(std::size_t rule, std::string deed) = 0;
-  /// The rule has fired on the packet that on_wire() is looking at.
-  virtual void on_hit(std::size_t rule) = 0;
-  /// Every packet that goes on towards a receiver, as it goes.
-  virtual void on_passed(const Packet& packet) = 0;
+  virtual void tell_release(std::size_t rule, std::string deed, std::uint64_t packet) = 0;
+  /// The same for a packet that the rule has made. It is given its id here, and then goes on.
+  virtual void tell_injection(std::size_t rule, std::string deed, Packet& packet) = 0;
+
+  /// on_wire() keeps this packet for later.
+  virtual void on_kept(const Packet& packet) = 0;
+  /// A kept packet, or a copy, goes on.
+  virtual void on_released(const Packet& packet) = 0;
+  /// Something other than a packet has changed the node's context, so its packets may break the
+  /// rules.
+  virtual void excuse(NodeId node) = 0;
 };
 
 class FaultInjector {
@@ -73,10 +82,6 @@ class FaultInjector {
 
   /// Takes on the rule that has just been appended to the scenario. Its times count from the start.
   void on_rule_added();
-  /// A packet from its fields, addressed as `route.src` would where they do not say otherwise.
-  /// Throws InputError.
-  [[nodiscard]] std::vector<std::uint8_t> build(Route route, std::size_t opcode, NamedValues fields,
-                                                ConstBytes payload);
 
   /// Returns the packet to carry on, or null.
   [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Route route, Extent extent, Instant now);
@@ -92,7 +97,8 @@ class FaultInjector {
   }
 
  private:
-  enum class Step { kRelease, kInject, kBeginOutage, kEndOutage, kStrike };
+  /// kFollow releases a packet whose hold has just ended, ahead of any that is sent later.
+  enum class Step { kRelease, kFollow, kInject, kBeginOutage, kEndOutage, kStrike };
   struct Appointment {
     Step step = Step::kRelease;
     std::size_t rule = 0;
@@ -103,7 +109,7 @@ class FaultInjector {
   void take_on(std::size_t index);
   void schedule(std::size_t index, Instant from);
   void count_firing(std::size_t index, Instant now);
-  void tell_wire_faults(const SeenPacket& seen, Instant now);
+  void tell_wire_faults(const SeenPacket& seen, const Provenance& packet, Instant now);
   [[nodiscard]] PacketPtr apply_rules(PacketPtr packet, Route route, Extent extent, Instant now);
   [[nodiscard]] PacketPtr act_on(PacketPtr packet, const SeenPacket& seen, Instant now);
   void release(PacketPtr packet);
@@ -122,6 +128,7 @@ class FaultInjector {
   FaultObserver& observer_;
   Script* script_;
   PacketReader reader_;
+  std::unique_ptr<PacketNarrator> narrator_;
   RuleMatcher matcher_;
   HeldPackets held_;
   std::vector<std::size_t> firing_;  ///< on the present packet, in file order

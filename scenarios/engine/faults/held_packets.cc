@@ -23,8 +23,8 @@ HeldPackets::Values HeldPackets::compared_fields(std::size_t rule, ConstBytes pa
 }
 
 std::vector<DelayedPacket>& HeldPackets::hold(const SeenPacket& seen,
-                                              std::span<const std::size_t> firing) {
-  const auto held = held_.insert(held_.end(), Held{{.summary = decoder_.summary(seen.bytes)}});
+                                              std::span<const std::size_t> firing, Freed named) {
+  const auto held = held_.insert(held_.end(), Held{std::move(named)});
   for (const std::size_t rule : firing) {
     if (rules_[rule].action != Action::kHold) continue;
     waits_[rule].push_back({held, compared_fields(rule, seen.bytes)});
@@ -75,9 +75,10 @@ std::string HeldPackets::describe() const {
     for (std::size_t field = 0; field < first.same.size(); ++field) {
       if (!first.same[field]) why = "it has no field " + release.same[field];
     }
-    lines.push_back(
-        fmt::format("fault[{}] (hold) never released {}{}: {}", rule, first.held->contents.summary,
-                    waits.size() > 1 ? fmt::format(" and {} more", waits.size() - 1) : "", why));
+    lines.push_back(fmt::format(
+        "fault[{}] (hold) never released {}{}: {} (packet {})", rule, first.held->contents.summary,
+        waits.size() > 1 ? fmt::format(" and {} more", waits.size() - 1) : "", why,
+        first.held->contents.id));
   }
   return join(lines, "\n");
 }

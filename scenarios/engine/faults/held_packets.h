@@ -23,6 +23,7 @@ class HeldPackets {
   /// A packet and its copies.
   struct Freed {
     std::size_t rule = 0;  ///< the last to let go
+    std::uint64_t id = 0;
     std::string summary;
     std::vector<DelayedPacket> packets;
   };
@@ -30,9 +31,10 @@ class HeldPackets {
   HeldPackets(const std::vector<FaultRule>& rules, const PacketDecoder& decoder)
       : rules_(rules), decoder_(decoder) {}
 
-  /// Returns the place for a packet that waits for each of the holds among `firing`.
+  /// Returns the place for a packet that waits for each of the holds among `firing`. `named`
+  /// has its id and summary.
   [[nodiscard]] std::vector<DelayedPacket>& hold(const SeenPacket& seen,
-                                                 std::span<const std::size_t> firing);
+                                                 std::span<const std::size_t> firing, Freed named);
   /// Takes out those for which `later` ends the wait, each rule's in the order held.
   [[nodiscard]] std::vector<Freed> free_by(const SeenPacket& later);
 

@@ -103,6 +103,7 @@ Table as_plain_data(const Result& result) {
   table.push_back({"story", {std::move(story)}});
   table.push_back({"disorder", {result.disorder}});
   if (result.mean_latency) table.push_back({"latency_ps", {result.mean_latency->count()}});
+  if (!result.trace.empty()) table.push_back({"trace", {result.trace}});
   if (result.digest) table.push_back({"digest", {fmt::format("{:016x}", *result.digest)}});
   if (const auto& failure = result.failure) {
     table.push_back(

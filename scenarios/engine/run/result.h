@@ -44,6 +44,8 @@ struct Result {
   std::vector<StoryLine> story;
   /// How the events departed from [expect]'s order. Empty if they did not.
   std::string disorder;
+  /// What the writers of a traced run have for Python. Each process keeps its own.
+  Table trace;
 };
 
 [[nodiscard]] Result skipped(std::size_t fault_rules, std::string reason);

@@ -8,6 +8,7 @@
 #include "hfisim/driver/hfi_eager/eager_datagrams.h"
 #include "hfisim/scenarios/engine/input/names.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
+#include "hfisim/scenarios/engine/trace/tracer.h"
 
 namespace hfisim {
 namespace {
@@ -63,14 +64,17 @@ void add_counters(NamedValues& all, NodeId node, std::string_view unit,
 Run::Run(const Scenario& scenario, Bench& bench, const WireOptions& options)
     : scenario_(scenario),
       bench_(bench),
+      expects_unreachable_(expects_unreachable(scenario)),
       coverage_(options.coverage),
       ledger_{Scoreboard(scenario.streams, scenario.seed,
                          [this](NodeId node) { return runs_here(node); })},
       wire_(scenario, *this, story_, ledger_.digest, options),
       watchdog_(patience(scenario), scenario.nodes, [this] { return progress(); }) {}
 
-EventSink& Run::nic_events(std::uint32_t nic) {
-  return tellers_.emplace_back(*this, Story::Subject::kNic, nic);
+EventSink& Run::nic_events(std::uint32_t nic, bool is_carrier) {
+  Teller& teller = tellers_.emplace_back(*this, Story::Subject::kNic, nic);
+  if (Tracer* tracer = wire_.tracer()) teller.probe = &tracer->add_probe(nic, is_carrier);
+  return teller;
 }
 
 StackEnvironment Run::environment_of(NodeId node) {
@@ -86,7 +90,7 @@ StackEnvironment Run::environment_of(NodeId node) {
       .events = &tellers_.emplace_back(*this, Story::Subject::kNode, node),
       .timer_scale = scenario_.of_node(node).timer_scale,
       // In any other scenario a dead peer fails the run, which a stall reports far sooner.
-      .watches_idle_peers = expects_unreachable(scenario_)};
+      .watches_idle_peers = expects_unreachable_};
   if (scenario_.protocol().can.shared_memory && scenario_.nodes_per_nic() > 1) {
     environment.shared_memory =
         &hubs_[environment.host].open([this, node] { bench_.wake(node); }, nic.datagrams);
@@ -130,6 +134,7 @@ void Run::give_out_streams() {
 }
 
 void Run::on_traffic_added() {
+  expects_unreachable_ = expects_unreachable(scenario_);
   for (auto& [id, node] : nodes_) {
     for (const NodeId peer : scenario_.peers[id]) {
       if (node.knows(peer)) continue;
@@ -156,7 +161,7 @@ bool Run::handshakes_done() const {
 void Run::start_traffic() {
   origin_ = ledger_.last_completion = bench_.now();
   watchdog_.wait_until(*origin_ + last_posting(scenario_));
-  wire_.faults().start(*origin_);
+  wire_.start(*origin_);
   for (auto& [id, node] : nodes_) node.start(*origin_);
   wake_all();
 }
@@ -170,7 +175,7 @@ void Run::close() {
   wire_.faults().stop();
   ledger_.scoreboard.judge_drained();
   check_leaks();  // now, since disconnecting may sweep a leak away
-  for (auto& [id, node] : nodes_) node.disconnect(expects_unreachable(scenario_));
+  for (auto& [id, node] : nodes_) node.disconnect(expects_unreachable_);
   wake_all();
 }
 
@@ -181,12 +186,22 @@ void Run::judge() {
 
 Deadline Run::step(NodeId node) {
   watchdog_.on_host_step();
-  return nodes_.at(node).step();
+  Tracer* const tracer = wire_.tracer();
+  if (tracer == nullptr) return nodes_.at(node).step();
+  const Instant began = bench_.host_now(node);
+  const Deadline deadline = nodes_.at(node).step();
+  tracer->on_turn(node, began, bench_.host_now(node), ledger_.scoreboard.bytes_verified());
+  return deadline;
 }
 
 PacketPtr Run::on_wire(PacketPtr packet, Instant now) {
   watchdog_.on_packet(now);
   return wire_.carry(std::move(packet), now);
+}
+
+void Run::on_unseen_packet(NodeId sender, Instant now) {
+  watchdog_.on_packet(now);
+  wire_.count_unseen(sender);
 }
 
 void Run::address_packet(Route route, Bytes packet) {

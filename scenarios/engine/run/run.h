@@ -35,7 +35,8 @@ class Run final : private FaultSite {
   Run(const Scenario& scenario, Bench& bench, const WireOptions& options);
 
   [[nodiscard]] PacketPool& packets() { return wire_.packets(); }
-  [[nodiscard]] EventSink& nic_events(std::uint32_t nic);
+  /// A carrier takes a software HFI's datagrams, and not the packets that the wire sees.
+  [[nodiscard]] EventSink& nic_events(std::uint32_t nic, bool is_carrier = false);
 
   /// Builds a node's stack on its NIC. Nodes that are not added run in other processes.
   void add_node(NodeId node);
@@ -59,6 +60,7 @@ class Run final : private FaultSite {
 
   [[nodiscard]] Scoreboard& scoreboard() { return ledger_.scoreboard; }
   [[nodiscard]] FaultInjector& faults() { return wire_.faults(); }
+  [[nodiscard]] FaultSite& site() { return *this; }
   [[nodiscard]] Wire& wire() { return wire_; }
   [[nodiscard]] Story& story() { return story_; }
   /// When start_traffic() was called.
@@ -68,6 +70,7 @@ class Run final : private FaultSite {
 
   [[nodiscard]] Deadline step(NodeId node);
   [[nodiscard]] PacketPtr on_wire(PacketPtr packet, Instant now);
+  void on_unseen_packet(NodeId sender, Instant now);
 
   /// For a bench that finds nothing left to happen in a phase that is not over.
   [[noreturn]] void report_stall();
@@ -112,6 +115,7 @@ class Run final : private FaultSite {
 
   const Scenario& scenario_;
   Bench& bench_;
+  bool expects_unreachable_;
   Coverage* coverage_;
   Story story_;
   std::deque<Teller> tellers_;

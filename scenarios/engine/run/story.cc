@@ -27,7 +27,7 @@ std::string spell_event(const EventKind& kind, const EventValues& values) {
 
 void Story::tell(Instant when, Subject subject, std::size_t number, const EventKind& kind,
                  const EventValues& values) {
-  for (const auto& listener : listeners_) listener({when, subject, number, &kind});
+  for (const auto& listener : listeners_) listener({when, subject, number, &kind, values});
   add({when, when, subject, number, &kind, values});
 }
 

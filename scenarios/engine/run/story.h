@@ -38,6 +38,7 @@ class Story {
     Subject subject = Subject::kNode;
     std::size_t number = 0;
     const EventKind* kind = nullptr;  ///< null for a fault
+    EventValues values{};
   };
   /// `listener` hears of all that is told, with nothing folded or left out.
   void listen(std::function<void(const Happening&)> listener) {

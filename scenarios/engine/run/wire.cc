@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/core.h>
+
+#include "hfisim/scenarios/engine/trace/tracer.h"
 #include "hfisim/scenarios/wire_check/wire_checker.h"
 
 namespace hfisim {
@@ -22,7 +25,9 @@ std::vector<std::uint32_t> host_setting(const Scenario& scenario, std::string_vi
 
 std::unique_ptr<wire_check::WireChecker> make_checker(const Scenario& scenario,
                                                       const WireOptions& options) {
-  if (scenario.protocol().name != "psm" || !options.sees_all_nodes) return nullptr;
+  // It needs both sides of every exchange.
+  if (scenario.protocol().name != "psm" || !options.sees_packets || options.only_node)
+    return nullptr;
   wire_check::Options known{.extended_psn = scenario.hfi.extended_psn};
   if (!options.has_foreign_hosts) {
     known.flow_credits = host_setting(scenario, "flow_credits");
@@ -31,9 +36,8 @@ std::unique_ptr<wire_check::WireChecker> make_checker(const Scenario& scenario,
   return wire_check::make_psm_checker(std::move(known));
 }
 
-wire_check::WirePacket as_checked(const Packet& packet) {
-  const Provenance& origin = packet.sideband.provenance;
-  return {origin.serial, origin.src, origin.dst, packet.bytes()};
+std::string name_of(const Provenance& packet) {
+  return fmt::format("packet {}, from node {} to node {}", packet.serial, packet.src, packet.dst);
 }
 
 }  // namespace
@@ -49,24 +53,43 @@ Wire::Wire(const Scenario& scenario, FaultSite& site, Story& story, Digest& dige
       faults_(scenario, *framing_, packets_, site, *this, options.script),
       order_(scenario, story) {
   if (options.trace_folder.empty()) return;
-  capture_.emplace(options.trace_folder + "/packets.pcapng", scenario.has_hfi()
-                                                                 ? PacketCapture::Link::kOmniPath
-                                                                 : PacketCapture::Link::kEthernet);
+  const TraceSetup setup{
+      scenario,         *framing_, options.trace_folder, options.is_wall_time, options.sees_packets,
+      options.only_node};
+  tracer_ = std::make_unique<Tracer>(setup, site);
+  story.listen([this](const Story::Happening& happening) {
+    if (happening.kind != nullptr) tracer_->on_event(happening);
+  });
 }
 
 Wire::~Wire() = default;
+
+void Wire::start(Instant now) {
+  if (tracer_) tracer_->on_start(now);
+  faults_.start(now);
+}
 
 PacketPtr Wire::carry(PacketPtr packet, Instant now) {
   const ConstBytes bytes = packet->bytes();
   const Route route = framing_->route(*packet);
   const Extent extent = extent_of(bytes, *framing_, *scenario_.protocol().decoder);
-  packet->sideband.provenance = {.serial = ++packets_sent_, .src = route.src, .dst = route.dst};
+  const Provenance origin{.serial = ++last_id_, .src = route.src, .dst = route.dst};
+  packet->sideband.provenance = origin;
+  ++packets_sent_;
   digest_.add(bytes.first(extent.payload));
   digest_.add(bytes.size());
   digest_.add(now.time_since_epoch().count());
-  if (capture_) capture_->add(bytes, framing_->link_crc(bytes), now);
-  if (checker_) checker_->on_sent(as_checked(*packet), now);
-  return faults_.on_wire(std::move(packet), route, extent, now);
+  if (tracer_) tracer_->on_packet(*packet, now, std::nullopt);
+  if (checker_) checker_->on_sent({origin.serial, route.src, route.dst, bytes}, now);
+  packet = faults_.on_wire(std::move(packet), route, extent, now);
+  if (tracer_) tracer_->on_decided(origin, packet.get());
+  if (packet) pass(*packet, origin.serial);
+  return packet;
+}
+
+void Wire::count_unseen(NodeId sender) {
+  ++packets_sent_;
+  if (tracer_) tracer_->on_unseen_packet(sender);
 }
 
 void Wire::excuse(NodeId node) {
@@ -77,30 +100,72 @@ void Wire::excuse(NodeId node) {
   }
 }
 
-void Wire::tell_fault(std::size_t rule, std::string deed) {
-  if (scenario_.faults[rule].action == Action::kReset) excuse(scenario_.faults[rule].node);
+void Wire::tell(std::size_t rule, std::string deed, std::uint64_t packet) {
+  if (packet != 0) deed += fmt::format(" (packet {})", packet);
+  if (tracer_) tracer_->on_fault({site_.now(), rule, packet, deed});
   story_.tell_fault(site_.now(), rule, std::move(deed));
 }
 
-void Wire::tell_release(std::size_t rule, std::string deed) {
+void Wire::tell_fault(std::size_t rule, std::string deed) { tell(rule, std::move(deed), 0); }
+
+void Wire::tell_hit(std::size_t rule, std::string deed, const Provenance& packet) {
+  if (checker_) checker_->on_fault(rule, site_.now());
+  last_hit_ = {rule, packet};
+  tell(rule, std::move(deed), packet.serial);
+}
+
+void Wire::tell_release(std::size_t rule, std::string deed, std::uint64_t packet) {
+  deed += fmt::format(" (packet {} follows packet {})", packet, last_id_);
+  if (tracer_) tracer_->on_fault({site_.now(), rule, packet, deed, true});
   story_.tell_sequel(site_.now(), rule, std::move(deed));
 }
 
-void Wire::on_hit(std::size_t rule) {
-  if (checker_) checker_->on_fault(rule, site_.now());
+void Wire::tell_injection(std::size_t rule, std::string deed, Packet& packet) {
+  Provenance& origin = packet.sideband.provenance;
+  origin.serial = ++last_id_;
+  last_hit_ = {rule, origin};
+  if (tracer_) tracer_->on_packet(packet, site_.now(), rule);
+  tell(rule, std::move(deed), origin.serial);
+  if (tracer_) tracer_->on_decided(origin, &packet);
+  pass(packet, 0);
 }
 
-void Wire::on_passed(const Packet& packet) {
+void Wire::on_kept(const Packet& packet) {
+  if (tracer_) tracer_->on_kept(packet);
+}
+
+void Wire::on_released(const Packet& packet) {
+  if (tracer_) tracer_->on_released(packet);
+  pass(packet, packet.sideband.provenance.serial);
+}
+
+void Wire::pass(const Packet& packet, std::uint64_t id) {
   using wire_check::Condition;
-  if (!checker_) return;
   const Provenance& origin = packet.sideband.provenance;
+  if (origin.tampered && origin.serial != last_tampered_.serial) {
+    has_tampered_with_several_ = last_tampered_.serial != 0;
+    last_tampered_ = origin;
+  }
+  if (!checker_) return;
   const Condition unless_tampered = origin.damaged ? Condition::kDamaged : Condition::kIntact;
-  checker_->on_passed(as_checked(packet), origin.tampered ? Condition::kTampered : unless_tampered,
-                      site_.now());
+  checker_->on_passed({id, origin.src, origin.dst, packet.bytes()},
+                      origin.tampered ? Condition::kTampered : unless_tampered, site_.now());
+}
+
+std::string Wire::suspect_for(std::string_view check) const {
+  const bool is_stuck = check == "watchdog" || check == "connection";
+  if (is_stuck && last_hit_) {
+    return fmt::format("\nthe last packet that a fault hit was {}, by fault[{}]",
+                       name_of(last_hit_->packet), last_hit_->rule);
+  }
+  const bool is_misdelivered = check == "data" || check == "guard" || check == "completion";
+  if (!is_misdelivered || last_tampered_.serial == 0) return "";
+  return fmt::format("\nthe {} packet that a fault tampered with was {}",
+                     has_tampered_with_several_ ? "last" : "only", name_of(last_tampered_));
 }
 
 void Wire::finish(Result& result) {
-  if (capture_) capture_->finish();
+  if (result.failure) result.failure->message += suspect_for(result.failure->check);
   result.packets = packets_sent_;
   result.disorder = order_.disorder();
   if (const std::string held = faults_.held().describe(); !held.empty() && result.failure) {
@@ -116,6 +181,7 @@ void Wire::finish(Result& result) {
     if (!found.time_to_detect && !found.time_to_recover) continue;
     result.recoveries.push_back({rule, found.time_to_detect, found.time_to_recover});
   }
+  if (tracer_) result.trace = tracer_->finish(result.failure);
 }
 
 }  // namespace hfisim

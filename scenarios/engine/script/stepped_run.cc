@@ -9,6 +9,7 @@
 #include "hfisim/base/layout/receive_registers.h"
 #include "hfisim/scenarios/engine/bench/backends.h"
 #include "hfisim/scenarios/engine/bench/sim_bench.h"
+#include "hfisim/scenarios/engine/faults/packet_builder.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
 #include "hfisim/scenarios/engine/scenario/references.h"
@@ -250,8 +251,8 @@ void SteppedRun::inject(const Table& packet, ConstBytes payload) {
   read_table(packet, keys, "inject");
   touch();
   choose_sender(rule);
-  rule.injected = bench_->run().faults().build({*rule.selection.src, *rule.selection.dst}, opcode,
-                                               fields, payload);
+  rule.injected = build_packet(scenario_, bench_->run().site(),
+                               {*rule.selection.src, *rule.selection.dst}, opcode, fields, payload);
   add(std::move(rule));
 }
 

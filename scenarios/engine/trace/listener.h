@@ -30,7 +30,8 @@ struct TraceSetup {
   std::optional<NodeId> only_node;
 };
 
-/// How a packet left a simulated NIC, a little before the tap saw it.
+/// How a packet left its NIC, a little before the tap saw it. A NIC that takes no time, and any in
+/// wall time, has TracedPacket::when for all three.
 struct Departure {
   SendUnit unit = SendUnit::kPio;
   Instant ready;  ///< when its PIO context, engine or ring turned to it
