@@ -1,5 +1,6 @@
 #include "hfisim/scenarios/engine/trace/listener.h"
 #include "hfisim/scenarios/engine/trace/packet_capture.h"
+#include "hfisim/scenarios/engine/trace/timeline.h"
 
 namespace hfisim {
 namespace {
@@ -24,6 +25,7 @@ class CaptureListener final : public TraceListener {
 std::vector<std::unique_ptr<TraceListener>> make_listeners(const TraceSetup& setup) {
   std::vector<std::unique_ptr<TraceListener>> listeners;
   listeners.push_back(std::make_unique<CaptureListener>(setup));
+  listeners.push_back(make_timeline_listener(setup));
   return listeners;
 }
 
