@@ -10,9 +10,10 @@
 
 namespace hfisim {
 
-RtlBench::RtlBench(const HfisimRtlApi& api, const std::string& waves_path)
-    : api_(api), is_tracing_(!waves_path.empty()) {
-  if (is_tracing_ && !std::ofstream(waves_path)) {
+RtlBench::RtlBench(const RtlExports& library, const std::string& waves_path)
+    : api_(*library.api), packet_ids_(library.packet_ids), is_tracing_(!waves_path.empty()) {
+  // The waveform's writer reports no errors, so a byte tries the disk first.
+  if (is_tracing_ && !std::ofstream(waves_path).put(0).flush()) {
     throw InputError(fmt::format("{}: {}", waves_path, std::strerror(errno)));
   }
   bench_ = api_.open(is_tracing_ ? waves_path.c_str() : nullptr);

@@ -20,18 +20,28 @@ constexpr std::uint64_t rising_edge_ps(CoreClocks cycle) {
   return Duration{cycle + CoreClocks{1}}.count();
 }
 
+/// What a loaded library exports.
+struct RtlExports {
+  const HfisimRtlApi* api = nullptr;
+  HfisimRtlFindPacketIds* packet_ids = nullptr;  ///< null in an older library
+};
+
 class RtlBench {
  public:
   /// Brings a core to the falling edge of a cycle, if its clock is running.
   using LowerClock = std::function<void(CoreClocks cycle)>;
 
-  RtlBench(const HfisimRtlApi& api, const std::string& waves_path);
+  RtlBench(const RtlExports& library, const std::string& waves_path);
   RtlBench(const RtlBench&) = delete;
   RtlBench& operator=(const RtlBench&) = delete;
   ~RtlBench();
 
   [[nodiscard]] HfisimRtlCore* add_core(const std::string& name, std::uint32_t seed,
                                         HfisimRtlPins& pins);
+  /// What is written there shows in the waveform, if the library can show it.
+  [[nodiscard]] HfisimRtlPacketIds& packet_ids(HfisimRtlCore* core) {
+    return packet_ids_ != nullptr ? *packet_ids_(core) : unseen_ids_;
+  }
   [[nodiscard]] const HfisimRtlApi& api() const { return api_; }
   [[nodiscard]] bool is_tracing() const { return is_tracing_; }
 
@@ -45,6 +55,8 @@ class RtlBench {
 
  private:
   const HfisimRtlApi& api_;
+  HfisimRtlFindPacketIds* packet_ids_;
+  HfisimRtlPacketIds unseen_ids_{};
   bool is_tracing_;
   HfisimRtlBench* bench_;
   std::map<std::uint32_t, LowerClock> followed_;

@@ -29,7 +29,8 @@ RtlCore::RtlCore(std::shared_ptr<RtlBench> bench, const RtlCoreOptions& options)
       junk_(options.seed, "rtl.state", nic_),
       throttle_(options.back_pressure, {options.seed, "rtl.back_pressure", nic_}),
       rtl_(bench_->add_core(fmt::format("nic{}", nic_), static_cast<std::uint32_t>(junk_.next()),
-                            pins_)) {
+                            pins_)),
+      ids_(bench_->packet_ids(rtl_)) {
   reset();
   bench_->follow(nic_, [this](CoreClocks cycle) {
     if (is_running_ && cycle == cycle_) lower_clock();
@@ -129,6 +130,8 @@ void RtlCore::run_cycle(RetireSink& sink) {
   evaluate(rising_edge_ps(cycle_));
   throw_if_rtl_stopped();
   status_after_edge_ = status_pins();
+  const bool shows_packet = *pins_.retire_valid_o != 0 && *pins_.retire_packet_o != 0;
+  ids_.retire_packet_id = shows_packet ? lockstep_.next_to_retire() : 0;
   ++cycle_;
   is_running_ = !is_idle() && !is_stalled;
 }
@@ -155,9 +158,11 @@ void RtlCore::offer_beat() {
   *pins_.hdr_valid_i = beat_is_waiting_ =
       !packets_.empty() && packets_.front().since <= cycle_ && !throttle_.holds(Throttle::kHeaders);
   if (was_valid || beat_is_waiting_) scramble_beat();
+  ids_.hdr_packet_id = beat_is_waiting_ ? packets_.front().item.packet : 0;
   if (!beat_is_waiting_) return;
 
-  const auto& [header, link] = packets_.front().item;
+  const Header& header = packets_.front().item.header;
+  const LinkStatus& link = packets_.front().item.link;
   const std::uint32_t offset = beat_ * kBeatBytes;
   std::memcpy(pins_.hdr_data_i, &header.bytes[offset], std::min(kBeatBytes, kHeaderBytes - offset));
   *pins_.hdr_received_bytes_i = static_cast<std::uint16_t>(std::min(link.received_bytes, 0xFFFFU));

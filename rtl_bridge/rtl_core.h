@@ -59,6 +59,7 @@ class RtlCore final : public ReceiveCore {
   Throttle throttle_;
   HfisimRtlPins pins_{};
   HfisimRtlCore* rtl_;
+  HfisimRtlPacketIds& ids_;
   Lockstep lockstep_;
 
   Fifo<Queued<Arrival>> packets_;  ///< until their last beat is taken

@@ -50,9 +50,9 @@ std::string read_library(const std::string& path) {
 
 /// dlopen() knows a library by its name, and cannot unload one that has used thread-local objects.
 /// So each distinct content is loaded once, from a copy in memory, and stays.
-const HfisimRtlApi* load(const std::string& path) {
+const RtlExports& load(const std::string& path) {
   static std::mutex mutex;
-  static std::map<std::string, const HfisimRtlApi*> by_content;
+  static std::map<std::string, RtlExports> by_content;
 
   std::string bytes = read_library(path);
   const std::lock_guard lock(mutex);
@@ -70,16 +70,17 @@ const HfisimRtlApi* load(const std::string& path) {
   }
   const auto* api = static_cast<const HfisimRtlApi*>(dlsym(library, "hfisim_rtl_api"));
   if (api == nullptr) refuse(path, "not an RTL library: it exports no hfisim_rtl_api");
-  return by_content[std::move(bytes)] = api;
+  return by_content[std::move(bytes)] = {api, reinterpret_cast<HfisimRtlFindPacketIds*>(
+                                                  dlsym(library, "hfisim_rtl_packet_ids"))};
 }
 
 }  // namespace
 
-RtlLibrary::RtlLibrary(const std::string& path) : api_(load(path)) {}
+RtlLibrary::RtlLibrary(const std::string& path) : exports_(&load(path)) {}
 
 std::unique_ptr<ReceiveCore> RtlLibrary::make_core(const RtlCoreOptions& options) {
   std::shared_ptr<RtlBench> bench = bench_.lock();
-  if (!bench) bench_ = bench = std::make_shared<RtlBench>(*api_, options.waves_path);
+  if (!bench) bench_ = bench = std::make_shared<RtlBench>(*exports_, options.waves_path);
   return std::make_unique<RtlCore>(std::move(bench), options);
 }
 

@@ -9,11 +9,10 @@
 
 #include "hfisim/model/logic/receive_core.h"
 
-struct HfisimRtlApi;
-
 namespace hfisim {
 
 class RtlBench;
+struct RtlExports;
 
 /// How much the bridge holds back the RTL's outputs and leaves gaps in its inputs.
 enum class BackPressure {
@@ -43,7 +42,7 @@ class RtlLibrary {
   [[nodiscard]] std::unique_ptr<ReceiveCore> make_core(const RtlCoreOptions& options);
 
  private:
-  const HfisimRtlApi* api_;
+  const RtlExports* exports_;
   std::weak_ptr<RtlBench> bench_;
 };
 

@@ -25,6 +25,7 @@ struct LinkStatus {
 struct Arrival {
   Header header;  ///< bytes that did not arrive are 0
   LinkStatus link;
+  std::uint64_t packet = 0;  ///< its id in a run, for messages and waveforms; no core acts on it
 };
 
 struct RegisterAccess {

@@ -12,6 +12,9 @@ struct HfisimRtlCore {
   VerilatedContext& context;
   std::unique_ptr<hfisim::adapter::Design> design;
   std::string failure;
+  std::string name;
+  HfisimRtlPacketIds ids{};
+  std::uint32_t ids_code = 0;  ///< their place in the waveform
 };
 
 struct HfisimRtlBench {
@@ -54,15 +57,49 @@ void close(HfisimRtlBench* bench) {
   delete bench;
 }
 
+// Verilator has no public way to add a signal, and this one has been tried only with 5.006.
+#if VERILATOR_VERSION_INTEGER / 1000 == 5006
+constexpr int kIdBits = 64;
+constexpr std::uint32_t kCodesPerId = 2;
+
+void declare_ids(void* owner, VerilatedFst* waves, std::uint32_t code) {
+  auto& core = *static_cast<HfisimRtlCore*>(owner);
+  core.ids_code = code;
+  for (const char* signal : {" hdr_packet_id", " retire_packet_id"}) {
+    waves->declQuad(code, (core.name + signal).c_str(), -1, FST_VD_IMPLICIT, FST_VT_VCD_WIRE, false,
+                    -1, kIdBits - 1, 0);
+    code += kCodesPerId;
+  }
+}
+
+template <auto Write>
+void dump_ids(void* owner, VerilatedFst::Buffer* buffer) {
+  const auto& core = *static_cast<const HfisimRtlCore*>(owner);
+  (buffer->*Write)(buffer->oldp(core.ids_code), core.ids.hdr_packet_id, kIdBits);
+  (buffer->*Write)(buffer->oldp(core.ids_code + kCodesPerId), core.ids.retire_packet_id, kIdBits);
+}
+
+void trace_ids(HfisimRtlCore* core, VerilatedFst& waves) {
+  waves.addInitCb(declare_ids, core);
+  waves.addFullCb(dump_ids<&VerilatedFst::Buffer::fullQData>, core);
+  waves.addChgCb(dump_ids<&VerilatedFst::Buffer::chgQData>, core);
+}
+#else
+void trace_ids(HfisimRtlCore* /*core*/, VerilatedFst& /*waves*/) {}
+#endif
+
 HfisimRtlCore* add_core(HfisimRtlBench* bench, const char* name, std::uint32_t seed,
                         HfisimRtlPins* pins) {
   Verilated::threadContextp(&bench->context);
   // Verilator takes a seed of 0 as leave to choose one.
   bench->context.randSeed(static_cast<int>(seed >> 1 | 1));
   bench->cores.emplace_back(
-      new HfisimRtlCore{bench->context, make_design(bench->context, name, *pins), {}});
-  if (!bench->waves_path.empty()) bench->cores.back()->design->trace(bench->waves);
-  return bench->cores.back().get();
+      new HfisimRtlCore{bench->context, make_design(bench->context, name, *pins), {}, name});
+  HfisimRtlCore* core = bench->cores.back().get();
+  if (bench->waves_path.empty()) return core;
+  core->design->trace(bench->waves);
+  trace_ids(core, *bench->waves.spTrace());
+  return core;
 }
 
 const char* eval(HfisimRtlCore* core, std::uint64_t time_ps, bool with_assertions) {
@@ -129,6 +166,11 @@ void vl_fatal(const char* filename, int linenum, const char* /*hier*/, const cha
   const bool is_loop = cause.find("converge") != std::string::npos;
   hfisim::adapter::stop(filename, linenum,
                         is_loop ? "a combinational loop does not settle: " + cause : cause);
+}
+
+extern "C" [[gnu::visibility("default")]] HfisimRtlPacketIds* hfisim_rtl_packet_ids(
+    HfisimRtlCore* core) {
+  return &core->ids;
 }
 
 extern "C" [[gnu::visibility("default")]] const HfisimRtlApi hfisim_rtl_api = {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 // A library holds the text HFISIM_RTL_STAMP, by which it is known before any of its code runs.
-// Raise the version with any change to this file, or to what a port means.
+// Raise the version with any change to HfisimRtlApi, or to what a port means.
 #define HFISIM_RTL_MARK "hfisim RTL library, interface "
 #define HFISIM_RTL_STAMP HFISIM_RTL_MARK "1;"
 
@@ -85,4 +85,12 @@ struct HfisimRtlApi {
   /// Records every core. Each time is later than the one before.
   void (*dump)(HfisimRtlBench* bench, std::uint64_t time_ps);
 };
+
+/// Two signals that the waveform shows beside a core's ports, and that the RTL never sees.
+struct HfisimRtlPacketIds {
+  std::uint64_t hdr_packet_id;
+  std::uint64_t retire_packet_id;
+};
+/// Exported as `hfisim_rtl_packet_ids`, except by libraries from before it existed.
+using HfisimRtlFindPacketIds = HfisimRtlPacketIds*(HfisimRtlCore* core);
 }

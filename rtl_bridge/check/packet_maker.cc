@@ -114,7 +114,8 @@ void PacketMaker::choose_psn(Header& header, const ContextView& context, const E
 }
 
 void PacketMaker::damage(Arrival& arrival) {
-  auto& [header, link] = arrival;
+  Header& header = arrival.header;
+  LinkStatus& link = arrival.link;
   const std::uint32_t bytes = link.received_bytes;
   switch (dice_.below(16)) {
     case 0:

@@ -37,8 +37,9 @@ void Lockstep::retire_packet(const PacketRetirement& rtl, CoreClocks cycle) {
   --whole_packets_;
   stall_.reset();
   reported_stall_.reset();
-  Retired& retired =
-      retired_.push({.number = ++packets_retired_, .packet = packets_.pop(), .rtl = rtl});
+  const std::uint64_t number = next_to_retire();
+  Retired& retired = retired_.push({.number = number, .packet = packets_.pop(), .rtl = rtl});
+  ++packets_retired_;
   retired.flow_before = use_flow(flow_of(*retired.packet), FlowUse{retired.number, true, cycle});
 
   const auto result = model_.receive(*retired.packet);
@@ -220,8 +221,13 @@ std::string Lockstep::what_is_awaited(const char* refused) {
   return "all work is done, but idle_o stays low";
 }
 
+std::uint64_t Lockstep::next_to_retire() {
+  if (packets_.empty()) return 0;
+  return packets_.front().packet != 0 ? packets_.front().packet : packets_retired_ + 1;
+}
+
 std::string Lockstep::oldest_packet() {
-  return name_of({.number = packets_retired_ + 1, .packet = packets_.front()});
+  return name_of({.number = next_to_retire(), .packet = packets_.front()});
 }
 
 std::string Lockstep::name_of(const Retired& retired) {

@@ -12,7 +12,8 @@ Arrival check_link(const Packet& packet) {
                    .icrc_error = !icrc_is_right(packet),
                    .dc_error = packet.sideband.ended_bad,
                    .dc_uncorrectable = packet.sideband.link_uncorrectable,
-                   .ecc_error = packet.sideband.ecc_error}};
+                   .ecc_error = packet.sideband.ecc_error},
+          .packet = packet.sideband.provenance.serial};
 }
 
 }  // namespace hfisim
