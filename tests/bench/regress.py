@@ -17,7 +17,8 @@ TRIAL_SEEDS = 200
 SAMPLE_EVERY_S = 0.25
 LEAST_SHARE = 0.70
 LEAST_GAIN = 1.7
-MOST_GROWTH = 1.10
+# A worker's memory goes up and down with the scenarios that it has just run.
+MOST_GROWTH = {"the command": 1.05, "the worker": 1.25}
 
 
 class Measured(NamedTuple):
@@ -25,8 +26,8 @@ class Measured(NamedTuple):
     cpu_s: float
     simulated_cpu_s: float
     digest: str
-    resident_kib: list[int]
-    """Of the command and its workers together, while there were workers."""
+    resident_kib: list[list[int]]
+    """Samples, each of the command and then of its workers."""
 
 
 def resident_kib(process: int) -> int:
@@ -52,7 +53,7 @@ def measure(seeds: int, jobs: int) -> Measured:
             while process.returncode is None:
                 with contextlib.suppress(OSError, IndexError):
                     if len(workers := children_of(process.pid)) == jobs:
-                        samples.append(sum(map(resident_kib, [process.pid, *workers])))
+                        samples.append([resident_kib(each) for each in (process.pid, *workers)])
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(SAMPLE_EVERY_S)
         wall_s, cpu_s = time.monotonic() - began, cpu_of_children_s() - cpu_before
@@ -73,11 +74,7 @@ def main() -> int:
     if one.digest != two.digest:
         sys.exit("one worker and two gave different results")
 
-    quarter = len(one.resident_kib) // 4
-    early_kib = statistics.median(one.resident_kib[quarter : 2 * quarter])
-    late_kib = statistics.median(one.resident_kib[-quarter:])
     share, gain = one.simulated_cpu_s / one.cpu_s, one.wall_s / two.wall_s
-    growth = late_kib / early_kib
     print(f"{seeds:,} seeds on the model")
     rates = f"{seeds / one.wall_s:.0f} with one worker, {seeds / two.wall_s:.0f} with two"
     print(f"seeds a second: {rates}")
@@ -86,9 +83,17 @@ def main() -> int:
             share >= LEAST_SHARE
         ),
         f"gain from a second worker: {gain:.2f}x (at least {LEAST_GAIN}x)": gain >= LEAST_GAIN,
-        f"memory, last quarter over second: {growth:.2f}x of {early_kib / 1024:.0f} MiB "
-        f"(at most {MOST_GROWTH}x)": growth <= MOST_GROWTH,
     }
+    for name, samples in zip(MOST_GROWTH, zip(*one.resident_kib, strict=True), strict=True):
+        half = len(samples) // 2
+        # The ninth decile, since one large scenario decides a peak.
+        early, late = (
+            statistics.quantiles(it, n=10)[-1] for it in (samples[:half], samples[half:])
+        )
+        growth = f"{late / early:.2f}x of {early / 1024:.0f} MiB (at most {MOST_GROWTH[name]}x)"
+        figures[f"{name}'s memory, second half over first: {growth}"] = (
+            late / early <= MOST_GROWTH[name]
+        )
     for figure, met in figures.items():
         print(figure if met else f"{figure}  MISSED")
     return 0 if all(figures.values()) else 1

@@ -24,26 +24,36 @@ _TRIES = 2
 _KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 _TRIES_IF_KILLED = 5
 _STARTS = 20
+# So that neither a fragmented heap nor a leak in users' RTL grows all night.
+_SEEDS_IN_A_LIFE = 2000
 _TRIAL_CPU_S = 5.0
 _SHRINK_RUNS = 500
 _SHRINK_CPU_S = 60.0
 
-_idle: list[Isolated] = []
+
+class _Child(Isolated):
+    seeds_run = 0
+
+
+_idle: list[_Child] = []
 
 
 @contextlib.contextmanager
-def _borrowed_child(settings: Settings) -> Iterator[Isolated]:
+def _borrowed_child(settings: Settings) -> Iterator[_Child]:
     settings.check_this_process()
     try:
         child = _idle.pop()
     except IndexError:
-        child = Isolated()
+        child = _Child()
     try:
         _start(child, settings)
         yield child
     except OSError as error:
         raise BackendUnavailableError(f"cannot start a worker: {error.strerror}") from None
-    _idle.append(child)
+    if child.seeds_run < _SEEDS_IN_A_LIFE:
+        _idle.append(child)
+    else:
+        child.close()
 
 
 def _start(child: Isolated, settings: Settings) -> None:
@@ -69,6 +79,7 @@ def run_seeds(settings: Settings, seeds: range, cpu_limit_s: float) -> Batch:
         deadline = time.monotonic() + _SLICE_S
         for seed in seeds:
             batch.extend(_run_or_blame(child, settings, seed, cpu_limit_s))
+            child.seeds_run += 1
             if time.monotonic() > deadline:
                 break
     return batch
