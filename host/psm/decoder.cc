@@ -92,7 +92,7 @@ std::string particulars(const Header& header) {
   if (opcode != Opcode::kAck && opcode != Opcode::kNak) {
     return fmt::format("flow {}, PSN {}", flow, psn);
   }
-  if (flow < kGoBackNFlows) return fmt::format("flow {}, next PSN {}", flow, ack);
+  if (flow != kTidflowControl) return fmt::format("flow {}, next PSN {}", flow, ack);
   return opcode == Opcode::kAck ? "next " + window_place(ack)
                                 : "restart in " + window_place(header.get<field::RestartPsn>());
 }

@@ -16,7 +16,9 @@ local ETHERNET_HEADER_BYTES, UDP_HEADER_BYTES = 42, 8
 
 --- Where the protocol's packet starts, its length, and a name for its sender and receiver.
 local function find_contents(tvb, protocol, nic)
-  local function hex(at, length) return tvb:len() >= at + length and tvb:bytes(at, length):tohex() or "" end
+  local function hex(at, length)
+    return tvb:len() >= at + length and tvb:bytes(at, length):tohex() or ""
+  end
   if nic == "usnic" then
     if tvb:len() < ETHERNET_HEADER_BYTES then return 0, 0, "" end
     local claimed = math.max(tvb(38, 2):uint() - UDP_HEADER_BYTES, 0)
@@ -36,8 +38,11 @@ function hfisim.dissector(tvb, pinfo, root)
   if not OUTERMOST[protocol] then return end
   local start, length, route = find_contents(tvb, protocol, nic)
   local packet = open(OUTERMOST[protocol], tvb, start, length, root)
-  local summary = packet.layer.dissect(packet, { protocol = protocol, route = route,
-    number = pinfo.number, is_new = not pinfo.visited, is_made = rest ~= "" })
+  -- Not pinfo.visited: the first pass of tshark -2 gives no interface name, and so teaches nothing.
+  local frame = { protocol = protocol, route = route, number = pinfo.number,
+    is_new = pinfo.number > last_seen, is_injected = rest ~= "" }
+  last_seen = math.max(last_seen, pinfo.number)
+  local summary = packet.layer.dissect(packet, frame)
   packet.tree:append_text(": " .. summary)
   pinfo.cols.protocol:set(TITLES[protocol])
   pinfo.cols.info:clear_fence()

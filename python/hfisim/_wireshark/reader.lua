@@ -122,14 +122,15 @@ function Reader:say(text) return (text:gsub("%$([%w_]+)", self.text)) end
 
 ---- What earlier frames tell. Wireshark first reads a capture in order, and later in any order.
 
-local first_frames, streams, notes
-function hfisim.init() first_frames, streams, notes = {}, {}, {} end
+local last_seen, first_frames, streams, notes
+function hfisim.init() last_seen, first_frames, streams, notes = 0, {}, {}, {} end
 
 --- `identity` is equal for a packet and its resends.
 function Reader:find_original(frame, identity)
   local key = frame.route .. " " .. self:say(identity)
-  if frame.is_new and not frame.is_made then first_frames[key] = first_frames[key] or frame.number end
+  if frame.is_injected then return end
+  if frame.is_new then first_frames[key] = first_frames[key] or frame.number end
   if (first_frames[key] or frame.number) >= frame.number then return end
   self.tree:add(repeats, first_frames[key]):set_generated()
-  if not frame.is_made then self:mark("resend") end
+  self:mark("resend")
 end

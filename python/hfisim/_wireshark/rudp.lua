@@ -56,11 +56,11 @@ local function follow_stream(packet, frame, is_last)
   local stream = streams[key] or { next = seqno, pieces = {} }
   local number = stream.next + (seqno - stream.next + 0x8000) % 0x10000 - 0x8000
   local data_bytes = packet.length - RUDP_HEADER_BYTES
-  if frame.protocol == "ch3" and number == stream.next and not frame.is_made and data_bytes > 0 then
+  if frame.protocol == "ch3" and number == stream.next and data_bytes > 0 then
     local data = packet.tvb(packet.start + RUDP_HEADER_BYTES, data_bytes)
     stream.pieces[number] = next_piece(stream, data, is_last)
   end
-  if not frame.is_made and (frame.protocol ~= "ch3" or stream.pieces[number]) then
+  if frame.protocol ~= "ch3" or stream.pieces[number] then
     streams[key], stream.next = stream, math.max(stream.next, number + 1)
   end
   notes[frame.number] = { number = number, piece = data_bytes > 0 and stream.pieces[number] }
@@ -95,7 +95,7 @@ function rudp.dissect(packet, frame)
   if name == "FIRST" and value.length == 0 then packet:mark("probe") end -- a keep-alive
   if RUDP_REPLIES[name] or name == "FIRST" and value.length == 0 then return summary end
 
-  if frame.is_new then follow_stream(packet, frame, name == "LAST") end
+  if frame.is_new and not frame.is_injected then follow_stream(packet, frame, name == "LAST") end
   local note = notes[frame.number]
   if note then packet:find_original(frame, "$src_peer_id $length " .. note.number) end
   if note and note.piece then return dissect_ch3(packet, note.piece) .. " in " .. summary end
