@@ -33,8 +33,8 @@ local function find_contents(tvb, protocol, nic)
 end
 
 function hfisim.dissector(tvb, pinfo, root)
-  local interface = interface_name()
-  local protocol, nic, rest = tostring(interface and interface.value):match("^hfisim (%w+) (%w+)(.*)")
+  local field = interface_name()
+  local protocol, nic, rest = tostring(field and field.value):match("^hfisim (%w+) (%w+)(.*)")
   if not OUTERMOST[protocol] then return end
   local start, length, route = find_contents(tvb, protocol, nic)
   local packet = open(OUTERMOST[protocol], tvb, start, length, root)

@@ -24,7 +24,7 @@ for _, mark in ipairs({
 end
 hfisim.experts = all_marks
 
----- Layouts: "offset:name(bytes)" is an integer, and "offset:name(bytes,lsb,width)" some of its bits.
+---- Layouts: "offset:name(bytes)" is an integer, "offset:name(bytes,lsb,width)" some of its bits.
 
 local layers = {}
 

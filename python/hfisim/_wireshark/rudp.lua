@@ -4,7 +4,8 @@ local rudp = new_layer("rudp", "RUDP (hfisim)", { opcode = numbered(0x83, "NAK A
   numbered(1, "FIRST LAST")) })
 local RUDP_HEADER_BYTES = 20
 local RUDP_COMMON = layout(rudp, "0:opcode(2) 2:src_peer_id(2) 4:msg_id(4)", true)
-local RUDP_DATA = layout(rudp, "8:offset(4) 12:rkey(2) 14:length(2) 16:seqno(2) 18:rdma_id(2)", true)
+local RUDP_DATA = layout(rudp, [[8:offset(4) 12:rkey(2) 14:length(2) 16:seqno(2)
+  18:rdma_id(2)]], true)
 local RUDP_REPLIES = { ACK = layout(rudp, "8:ack_seq(2)", true),
   NAK = layout(rudp, "8:nak_seq(2) 10:seq_mask(4)", true) }
 

@@ -9,8 +9,8 @@ local CONTROL = layout(rxd, [[0:version(1) 1:type(1) 2:seg_size(2) 4:seg_no(4) 8
 local OPERATION = layout(rxd, [[32:op_version(1) 33:rx_index(1) 34:op(1) 35:op_data(1) 36:flags(4)
   40:size(8) 48:cq_data(8)]])
 local IOV_COUNT, RXD_RANGES = layout(rxd, "56:iov_count(1)"), range_layouts(rxd, "")
-local BY_OPERATION = { tagged = layout(rxd, "56:tag(8)"), read_rsp = layout(rxd, "56:remote_idx(8)"),
-  read_req = IOV_COUNT, write = IOV_COUNT }
+local BY_OPERATION = { tagged = layout(rxd, "56:tag(8)"),
+  read_rsp = layout(rxd, "56:remote_idx(8)"), read_req = IOV_COUNT, write = IOV_COUNT }
 local SEGMENT = ", segment $seg_no"
 local RXD_WORDS = { data = SEGMENT, large_data = SEGMENT, nack = SEGMENT,
   ack = SEGMENT .. ", window $seg_size" }

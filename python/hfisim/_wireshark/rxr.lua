@@ -14,11 +14,11 @@ local SRD_BODIES = { SRD_READ = layout(srd, "24:read_iov_count(4) 28:tx_id(4)"),
   SRD_READ_DATA = layout(srd, "24:seg_offset(8)"), SRD_RECEIPT = layout(srd, "24:outcome(4)"),
   SRD_ACK = REPORT, SRD_RNR = REPORT, SRD_PROBE = REPORT, SRD_ALIVE = REPORT }
 
-local rxr = new_layer("rxr", "RxR (hfisim)", { type = numbered(128,
-  "READ_MSGRTM READ_TAGRTM READ_RTW READ_RTR", numbered(64, [[EAGER_MSGRTM EAGER_TAGRTM
-  MEDIUM_MSGRTM MEDIUM_TAGRTM LONG_MSGRTM LONG_TAGRTM EAGER_RTW LONG_RTW SHORT_RTR LONG_RTR WRITE_RTA
-  FETCH_RTA COMPARE_RTA]], numbered(1, "RTS CONNACK CTS DATA READRSP RMA_CONTEXT EOR ATOMRSP HANDSHAKE"
-))) })
+local RXR_TYPES = numbered(1, "RTS CONNACK CTS DATA READRSP RMA_CONTEXT EOR ATOMRSP HANDSHAKE")
+numbered(64, [[EAGER_MSGRTM EAGER_TAGRTM MEDIUM_MSGRTM MEDIUM_TAGRTM LONG_MSGRTM LONG_TAGRTM
+  EAGER_RTW LONG_RTW SHORT_RTR LONG_RTR WRITE_RTA FETCH_RTA COMPARE_RTA]], RXR_TYPES)
+numbered(128, "READ_MSGRTM READ_TAGRTM READ_RTW READ_RTR", RXR_TYPES)
+local rxr = new_layer("rxr", "RxR (hfisim)", { type = RXR_TYPES })
 local FIRST_REQUEST = 64
 local RXR_BASE = layout(rxr, "0:type(1) 1:version(1) 2:flags(2)")
 local MESSAGE, WRITE = "4:msg_id(4) 8:data_len(8) ", "4:rma_iov_count(4) 8:data_len(8) "
@@ -69,7 +69,9 @@ function srd.dissect(packet, frame)
   packet:read(body or {})
   local runt = packet:runt(SRD_HEADER_BYTES + 1)
   if runt then return runt end
-  if name and body ~= REPORT then packet:find_original(frame, "$src_connid $dst_connid $sequence") end
+  if name and body ~= REPORT then
+    packet:find_original(frame, "$src_connid $dst_connid $sequence")
+  end
   if name == "SRD_RNR" or (packet.value.outcome or 0) > 0 then packet:mark("nak") end
   if name == "SRD_PROBE" then packet:mark("probe") end
 
