@@ -14,6 +14,7 @@ from hfisim._cli.execute import execute
 from hfisim._cli.regress import regress
 from hfisim._cli.run import run
 from hfisim._cli.shrink import shrink
+from hfisim._cli.sweep import sweep
 from hfisim._errors import BackendUnavailableError, InputError
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app.command()(show)
 app.command()(doctor)
 app.command()(regress)
 app.command()(shrink)
+app.command()(sweep)
 app.command("exec", context_settings={"allow_interspersed_args": False})(execute)
 app.command()(decode)
 app.add_typer(rtl.app, name="rtl")

@@ -1,0 +1,1 @@
+"""`hfisim sweep`: one scenario over a grid of settings."""

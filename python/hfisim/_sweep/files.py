@@ -1,0 +1,78 @@
+"""The sweep's folder: sweep.csv, and a scenario file for each point that did not pass."""
+
+import contextlib
+import csv
+import dataclasses
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from hfisim._errors import InputError
+from hfisim._scenario import Table, to_toml
+from hfisim._sweep.grid import Axis
+from hfisim._sweep.measure import Figures, Outcome
+
+CSV_FORMAT = 1
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a failure to write into InputError."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs text that begins as a formula does, unless an apostrophe comes first."""
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + value
+    return f"{value:.6g}" if isinstance(value, float) else value
+
+
+class Folder:
+    """Rows are written as points end, so an interrupted sweep keeps them. Raises InputError."""
+
+    def __init__(self, path: Path, axes: Sequence[Axis], scenario: str, backend: str) -> None:
+        self.csv = path / "sweep.csv"
+        self.plot = path / "sweep.png"
+        self._keys = [axis.key.name for axis in axes]
+        self._fixed = {"scenario": scenario, "backend": backend, "format": CSV_FORMAT}
+        figures = [field.name for field in dataclasses.fields(Figures)]
+        rest = ["check", "message", "replay", "seed", "digest", *self._fixed]
+        self._columns = list(dict.fromkeys([*self._keys, "verdict", *figures, *rest]))
+        with writing(path):
+            path.mkdir(parents=True, exist_ok=True)
+        with writing(self.plot):
+            self.plot.unlink(missing_ok=True)  # so that an earlier plot never passes for this one
+        self._write_row(self._columns, "w")
+
+    def _write_row(self, cells: Iterable[object], mode: str) -> None:
+        with (
+            writing(self.csv),
+            self.csv.open(mode, encoding="utf-8", errors="replace", newline="") as file,
+        ):
+            csv.writer(file).writerow(map(_cell, cells))
+
+    def save_scenario(self, table: Table) -> Path:
+        """It is named by its contents, and so replaces no other."""
+        name = f"point-{hashlib.sha256(repr(table).encode()).hexdigest()[:8]}.toml"
+        path = self.csv.with_name(name)
+        with writing(path):
+            path.write_bytes(to_toml(table).encode())
+        return path
+
+    def add(self, outcome: Outcome, replay: Path | None) -> None:
+        """Append a point's row."""
+        row = {
+            "verdict": outcome.verdict,
+            "replay": replay.name if replay else None,
+            "seed": outcome.seed,
+            "digest": outcome.digest,
+            **dataclasses.asdict(outcome.figures),
+            **(dataclasses.asdict(outcome.failure) if outcome.failure else {}),
+            **dict(zip(self._keys, outcome.labels, strict=True)),
+            **self._fixed,
+        }
+        self._write_row((row.get(column) for column in self._columns), "a")
