@@ -59,7 +59,9 @@ void RtlCore::throw_if_rtl_stopped() const {
 }
 
 void RtlCore::submit(const Arrival& arrival, CoreClocks now) {
-  packets_.push({arrival, now});
+  Arrival& queued = packets_.push({arrival, now}).item;
+  // Outside a run packets have no ids, and are counted.
+  if (queued.packet == 0) queued.packet = ++packets_without_id_;
   start_clock(now);
 }
 

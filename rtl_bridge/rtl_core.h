@@ -64,6 +64,7 @@ class RtlCore final : public ReceiveCore {
 
   Fifo<Queued<Arrival>> packets_;  ///< until their last beat is taken
   Fifo<Queued<RegisterAccess>> requests_;
+  std::uint64_t packets_without_id_ = 0;
   std::uint32_t beat_ = 0;
   bool beat_is_waiting_ = false;
   bool request_is_waiting_ = false;

@@ -221,11 +221,6 @@ std::string Lockstep::what_is_awaited(const char* refused) {
   return "all work is done, but idle_o stays low";
 }
 
-std::uint64_t Lockstep::next_to_retire() {
-  if (packets_.empty()) return 0;
-  return packets_.front().packet != 0 ? packets_.front().packet : packets_retired_ + 1;
-}
-
 std::string Lockstep::oldest_packet() {
   return name_of({.number = next_to_retire(), .packet = packets_.front()});
 }

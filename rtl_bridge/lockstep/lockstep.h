@@ -46,9 +46,10 @@ class Lockstep {
   [[nodiscard]] bool waits_for_host() const {
     return stall_ && accesses_.empty() && retired_.empty();
   }
-  /// The id of the oldest packet in the RTL, or 0 if there is none. Outside a run, where packets
-  /// have no ids, they are counted from 1.
-  [[nodiscard]] std::uint64_t next_to_retire();
+  /// The id of the oldest packet in the RTL, or 0 if there is none.
+  [[nodiscard]] std::uint64_t next_to_retire() {
+    return packets_.empty() ? 0 : packets_.front().packet;
+  }
   /// Explains a hang, after which the model is of no more use. `refused` is null, or a `ready` port
   /// that holds up an input.
   [[nodiscard]] std::string what_is_awaited(const char* refused);

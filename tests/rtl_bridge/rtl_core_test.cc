@@ -59,9 +59,11 @@ class Nic : public RetireSink {
   int calls = 0;
 };
 
-/// The changes of a one-bit signal, by time in picoseconds.
-std::map<std::uint64_t, char> changes_of(const std::string& path, const std::string& signal) {
-  std::map<std::uint64_t, char> changes;
+using Changes = std::map<std::uint64_t, std::uint64_t>;
+
+/// The changes of a signal, by time in picoseconds.
+Changes changes_of(const std::string& path, const std::string& signal) {
+  Changes changes;
   void* reader = fstReaderOpen(path.c_str());
   if (reader == nullptr) return changes;
   EXPECT_EQ(fstReaderGetTimescale(reader), -12);
@@ -76,7 +78,8 @@ std::map<std::uint64_t, char> changes_of(const std::string& path, const std::str
   fstReaderIterBlocks(
       reader,
       [](void* into, std::uint64_t time, fstHandle, const unsigned char* value) {
-        (*static_cast<std::map<std::uint64_t, char>*>(into))[time] = static_cast<char>(*value);
+        (*static_cast<Changes*>(into))[time] =
+            std::stoull(reinterpret_cast<const char*>(value), nullptr, 2);
       },
       &changes, nullptr);
   fstReaderClose(reader);
@@ -153,28 +156,32 @@ TEST_F(RtlCoreTest, CoresThatRunTogetherShareOneWaveformInSimulatedTime) {
     Nic late = nic({.nic = 1, .waves_path = waves, .back_pressure = BackPressure::kNone});
     for (CoreClocks now{1000}; now.count() < 1020; ++now) {
       if (now.count() == 1000) early.core->submit(Arrival{}, now);
-      if (now.count() == 1002) late.core->submit(Arrival{}, now);
+      if (now.count() == 1002) late.core->submit(Arrival{.packet = 77}, now);
       early.core->advance(now, early);
       late.core->advance(now, late);
     }
   }
 
   const auto inputs_change = [](std::uint64_t cycle) { return cycle * kCyclePs + kHalfCyclePs; };
-  EXPECT_THAT(
-      changes_of(waves, "nic0.hdr_valid_i"),
-      ElementsAre(Pair(0, '0'), Pair(inputs_change(1000), '1'), Pair(inputs_change(1004), '0')));
-  EXPECT_THAT(
-      changes_of(waves, "nic1.hdr_valid_i"),
-      ElementsAre(Pair(0, '0'), Pair(inputs_change(1002), '1'), Pair(inputs_change(1006), '0')));
+  EXPECT_THAT(changes_of(waves, "nic0.hdr_valid_i"),
+              ElementsAre(Pair(0, 0), Pair(inputs_change(1000), 1), Pair(inputs_change(1004), 0)));
+  EXPECT_THAT(changes_of(waves, "nic1.hdr_valid_i"),
+              ElementsAre(Pair(0, 0), Pair(inputs_change(1002), 1), Pair(inputs_change(1006), 0)));
   EXPECT_THAT(changes_of(waves, "nic1.retire_valid_o"),
-              ElementsAre(Pair(0, '0'), Pair(1009 * kCyclePs, '1'), Pair(1010 * kCyclePs, '0')));
+              ElementsAre(Pair(0, 0), Pair(1009 * kCyclePs, 1), Pair(1010 * kCyclePs, 0)));
+  EXPECT_THAT(changes_of(waves, "nic1.hdr_packet_id [63:0]"),
+              ElementsAre(Pair(0, 0), Pair(inputs_change(1002), 77), Pair(inputs_change(1006), 0)));
+  EXPECT_THAT(changes_of(waves, "nic1.retire_packet_id [63:0]"),
+              ElementsAre(Pair(0, 0), Pair(1009 * kCyclePs, 77), Pair(1010 * kCyclePs, 0)));
+  EXPECT_THAT(changes_of(waves, "nic0.hdr_packet_id [63:0]"),
+              ElementsAre(Pair(0, 0), Pair(inputs_change(1000), 1), Pair(inputs_change(1004), 0)));
   EXPECT_EQ(changes_of(waves, "nic0.clk_i").size(), 1 + 2 * 8);
   EXPECT_EQ(changes_of(waves, "nic1.clk_i").size(), 1 + 2 * 8);
 }
 
 TEST_F(RtlCoreTest, ACoreThatNeverRanStillLeavesAWaveform) {
   (void)nic({.waves_path = waves});
-  EXPECT_THAT(changes_of(waves, "nic0.idle_o"), ElementsAre(Pair(0, '1')));
+  EXPECT_THAT(changes_of(waves, "nic0.idle_o"), ElementsAre(Pair(0, 1)));
 }
 
 TEST_F(RtlCoreTest, AWaveformThatCannotBeWrittenIsRefused) {
