@@ -123,11 +123,10 @@ def test_doctor_finds_it(execute):
     assert {"name": "hfi1", "available": True, "detail": "/dev/hfi1_0, LID 1, MTU 10240"} in found
 
 
-def test_a_wrong_device_and_a_trace_are_refused(execute, cli):
+def test_a_wrong_device_is_refused(execute):
     done = execute(*RUN, "match/truncated", "--device", "hfi1_3")
     assert done.status == 3
     assert 'no device "hfi1_3"; this machine has hfi1_0' in done.stderr
-    assert cli("run", "match/truncated", "--backend", "hfi1", "--trace", "out").returncode == 2
 
 
 def test_the_cpp_example(execute):

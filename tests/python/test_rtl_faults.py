@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from timeline_rig import Timeline, packets_of
 
 from hfisim import _native
 from hfisim._rtl.build import build, bundled_sources
@@ -114,6 +115,20 @@ def test_a_fault_fails_a_scenario_and_leaves_a_whole_waveform(cli, faulty, fault
     # The header gets the end time when the file is closed.
     end_ps = int.from_bytes(waves.read_bytes()[17:25])
     assert end_ps > int(re.search(r"at (\d+) ps in the waveform", failure["message"])[1])
+
+
+def test_a_mismatch_names_its_packet_as_the_timeline_does(cli, faulty):
+    (cli.folder / "fault").write_text("wrong_header")
+    command = ["run", "eager/pingpong", "--backend=rtl", "--rtl", faulty]
+
+    (run,) = cli.json(*command, "--trace=out")["runs"]
+
+    assert cli.json(*command)["runs"][0]["failure"] == run["failure"]
+    nic, packet = map(int, re.match(r"nic(\d), packet (\d+) ", run["failure"]["message"]).groups())
+    timeline = Timeline(cli.folder / "out")
+    received = packets_of(timeline.find("X", cat="receive"))
+    to_nic = packets_of(e for e in timeline.find("X", track="link") if e["args"]["to"] == nic)
+    assert packet == next(each for each in to_nic if each not in received)
 
 
 def test_what_the_rtl_prints_goes_to_standard_error(cli, faulty):

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "hfisim/rtl_bridge/rtl_library.h"
+#include "hfisim/scenarios/engine/trace/tracer.h"
 
 namespace hfisim {
 namespace {
@@ -134,8 +135,12 @@ void SimBench::run_node(NodeId node, SimHost& host) {
 
 Deadline SimBench::pump_and_step(NodeId node) {
   PumpedNic& nic = pumped_->nic(node);
+  const Instant began = host_now(node);
   // A pump does a bounded batch, so after any work there may be more.
-  if (nic.pump(host_now(node))) wake(node);
+  if (nic.pump(began)) wake(node);
+  if (Tracer* tracer = run_.wire().tracer()) {
+    tracer->on_work({node, began, host_now(node), "software HFI"});
+  }
   const Deadline host_deadline = pumped_->host_is_stalled(node) ? Deadline{} : run_.step(node);
   return earlier(host_deadline, nic.deadline());
 }

@@ -83,8 +83,8 @@ void Tracer::NicProbe::level(Gauge gauge, std::uint32_t slot, std::uint64_t valu
 
 void Tracer::NicProbe::called(std::uint32_t context, std::uint32_t subcontext,
                               std::string_view name, Duration began_ago, Duration ends_in) {
-  tracer_.tell(&TraceListener::on_work, TracedWork{first_node_ + context - 1 + subcontext,
-                                                   now() - began_ago, now() + ends_in, name, true});
+  tracer_.on_work(
+      {first_node_ + context - 1 + subcontext, now() - began_ago, now() + ends_in, name, true});
 }
 
 }  // namespace hfisim

@@ -120,7 +120,7 @@ void Tracer::on_event(const Story::Happening& event) {
 }
 
 void Tracer::on_turn(NodeId node, Instant begin, Instant end, std::uint64_t bytes_verified) {
-  tell(&TraceListener::on_work, TracedWork{node, begin, end, "progress"});
+  on_work({node, begin, end, "progress"});
   tell_level({end, Gauge::kBytesVerified, 0, bytes_verified});
 }
 

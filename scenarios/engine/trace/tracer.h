@@ -36,6 +36,7 @@ class Tracer {
   void on_decided(const Provenance& origin, const Packet* passed);
   void on_released(const Packet& packet);
   void on_event(const Story::Happening& event);
+  void on_work(const TracedWork& work) { tell(&TraceListener::on_work, work); }
   void on_turn(NodeId node, Instant begin, Instant end, std::uint64_t bytes_verified);
   /// Completes the files, and returns what the listeners have for Python.
   [[nodiscard]] Table finish(const std::optional<Failure>& failure);

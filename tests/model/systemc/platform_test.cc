@@ -28,6 +28,14 @@ constexpr BusAddress kRing = 0x4000;
 constexpr BusAddress kSource = 0x5000;
 constexpr std::uint32_t kEngine = reg::engine_sender(0);
 
+struct NumberingTap final : WireTap {
+  PacketPtr on_wire(PacketPtr packet, Instant /*now*/) override {
+    packet->sideband.provenance.serial = ++last;
+    return packet;
+  }
+  std::uint64_t last = 40;
+};
+
 /// A CPU and a memory. Its NIC's link leads back to itself.
 class Board : public sc_core::sc_module, private tlm::tlm_fw_transport_if<> {
  public:
@@ -94,7 +102,8 @@ class Board : public sc_core::sc_module, private tlm::tlm_fw_transport_if<> {
   ModelReceiveCore core;
   tlm_utils::simple_initiator_socket<Board, 64> cpu{"cpu"};
   tlm::tlm_target_socket<64> ram{"ram"};
-  CrossbarSwitch fabric{"switch", {}, protocol, {&events}, nullptr};
+  NumberingTap tap;
+  CrossbarSwitch fabric{"switch", {}, protocol, {&events}, &tap};
   HfiModule hfi{"hfi", core, pool, events};
 
  private:
@@ -192,13 +201,14 @@ TEST_F(Platform, AnAccessThatTheChipDoesNotDecodeGetsAnErrorResponse) {
   });
 }
 
-TEST_F(Platform, AnErrorResponseToDmaFailsTheRun) {
+TEST_F(Platform, AnErrorResponseToDmaFailsTheRunAndNamesThePacket) {
   const auto program = [&] {
     board->set_up(0x100000);
     board->send_header_by_pio();
   };
-  EXPECT_THAT([&] { run(program); },
-              ::testing::ThrowsMessage<CheckFailure>(::testing::HasSubstr("bus address 0x100000")));
+  EXPECT_THAT([&] { run(program); }, ::testing::ThrowsMessage<CheckFailure>(::testing::AllOf(
+                                         ::testing::HasSubstr("bus address 0x100000"),
+                                         ::testing::EndsWith("\nthe write is for packet 41"))));
 }
 
 TEST(Timers, RingOnceAtTheLastTimeSetHoweverOftenItMoves) {
