@@ -1,19 +1,20 @@
 """The choice of a backend, with the options that belong to it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from hfisim import _native
 from hfisim._errors import InputError
+from hfisim._trace_folder import claim
 
 StrPath = str | os.PathLike[str]
 
 # An option that the backend would ignore is refused, since the user believes it to be in force.
 _TAKEN_BY = {
     "rtl": ("rtl",),
-    "trace": ("model", "rtl", "verbs", "udp"),
+    "trace": ("model", "rtl", "verbs", "udp", "hfi1"),
     "device": ("verbs", "hfi1"),
     "port": ("verbs",),
     "gid": ("verbs",),
@@ -60,18 +61,26 @@ class Backend:
                 flags += ["--" + option.replace("_", "-"), str(value)]
         return flags
 
+    def anchored(self) -> Self:
+        """The same with whole paths, which hold in any working folder."""
+        return replace(
+            self,
+            rtl=None if self.rtl is None else Path(self.rtl).absolute(),
+            trace=None if self.trace is None else Path(self.trace).absolute(),
+        )
+
     def native_options(self) -> dict[str, Any]:
-        """The options as the engine takes them. This makes the trace folder."""
+        """The options as the engine takes them. This prepares the trace folder."""
         options = {"backend": self.name} | self._given()
         if self.name == "rtl" and self.rtl is None:
             from hfisim._rtl import bundled_library  # only here, since it is slow to import
 
             options["rtl"] = bundled_library()
         if self.trace is not None:
-            try:
-                Path(self.trace).mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise InputError(f"--trace {self.trace}: {error.strerror}") from None
+            from hfisim._wireshark import put_dissector
+
+            claim(Path(self.trace))
+            put_dissector(self.trace)
         for option in options.keys() & {"rtl", "trace", "device"}:
             options[option] = os.fsencode(options[option])
         return options

@@ -13,7 +13,7 @@ from hfisim._load import load
 from hfisim._node import Node
 from hfisim._packet import OnPacket, Packet, Script
 from hfisim._result import Result
-from hfisim._run import to_result
+from hfisim._run import report_if_traced, to_result
 from hfisim._scenario import Scenario, Selector, Table, plain, to_table
 from hfisim._turns import BenchError
 
@@ -44,7 +44,7 @@ class Bench:
         if not isinstance(scenario, Scenario):
             scenario = Scenario() if scenario is None else load(scenario)
         self._name = scenario.name
-        self._backend = chosen.name
+        self._backend = chosen.anchored()
         self._table = to_table(scenario, seed)
         self._added: dict[int, Table] = {}
         self._thread = threading.current_thread()
@@ -174,7 +174,8 @@ class Bench:
                 raise
             self._shut("it has finished")
             found["recorded"] |= self._added
-            self._result = to_result(self._name, self._table, self._backend, found)
+            self._result = to_result(self._name, self._table, self._backend.name, found)
+            report_if_traced(self._result, found, self._table, self._backend)
             if self._result.passed:
                 self._script.warn_if_never_called()
         return self._result

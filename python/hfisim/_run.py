@@ -1,6 +1,7 @@
 """Running one scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hfisim import _native, _turns
@@ -49,15 +50,42 @@ def run(
         options |= script.native_options()
     if chosen.name in ("model", "rtl"):
         _turns.close_abandoned()
-    result = run_table(scenario.name, to_table(scenario, seed), options)
+    result = run_table(scenario.name, to_table(scenario, seed), options, chosen)
     if script is not None and result.passed:
         script.warn_if_never_called()
     return result
 
 
-def run_table(name: str, table: dict[str, Any], options: dict[str, Any]) -> Result:
-    """Run a scenario in the form that the engine takes."""
-    return to_result(name, table, options["backend"], _native.run(table, options))
+def run_table(
+    name: str,
+    table: dict[str, Any],
+    options: dict[str, Any],
+    backend: Backend,
+    more_flags: Sequence[str] = (),
+) -> Result:
+    """Run a scenario in the form that the engine takes, with the backend's `options`."""
+    backend = backend.anchored()  # now, since a script may change the working folder
+    found = _native.run(table, options)
+    result = to_result(name, table, backend.name, found)
+    report_if_traced(result, found, table, backend, more_flags)
+    return result
+
+
+def report_if_traced(
+    result: Result,
+    found: dict[str, Any],
+    table: dict[str, Any],
+    backend: Backend,
+    more_flags: Sequence[str] = (),
+) -> None:
+    """Write report.html. `backend` is anchored. Raises InputError."""
+    if backend.trace is None:
+        return
+    from hfisim import _report  # only here, since it is slow to import
+
+    folder = Path(backend.trace)
+    replay = _report.replay_of(result, [*backend.flags(), *more_flags], folder)
+    _report.write_report(folder, result, found, table.get("description", ""), replay)
 
 
 def _nanoseconds(found: dict[str, int], key: str) -> int | None:

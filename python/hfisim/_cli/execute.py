@@ -13,11 +13,14 @@ import typer
 
 from hfisim._backend import Backend
 from hfisim._cli.common import ExitStatus
-from hfisim._cli.run import json_document, write_file
+from hfisim._cli.report import whereabouts
+from hfisim._cli.run import TRACE_HELP, json_document
 from hfisim._errors import InputError
 from hfisim._result import Failure, Result
 from hfisim._run import to_result
+from hfisim._scenario import Table, to_toml
 from hfisim._toml import read_table
+from hfisim._trace_folder import write_file
 
 
 def _ending(status: int) -> str:
@@ -55,6 +58,17 @@ def _judge(result: Result, status: int, was_cut_short: bool) -> tuple[Result, in
     return dataclasses.replace(result, verdict="fail", failure=failure), status
 
 
+def _write_report(
+    folder: Path, result: Result, found: dict[str, Any], table: Table, flags: list[str]
+) -> None:
+    from hfisim._report import Replay, write_report  # only here, since it is slow to import
+
+    again = shlex.join(["hfisim", "exec", *flags, "--seed", str(result.seed), "--"])
+    command = f"cd {shlex.quote(str(Path.cwd()))} && {again} {result.scenario}"
+    replay = Replay(command, to_toml(table))
+    write_report(folder.absolute(), result, found, table.get("description", ""), replay)
+
+
 def _option(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning)
 
@@ -72,9 +86,7 @@ def execute(
         int | None,
         typer.Option(min=0, max=2**64 - 1, metavar="N", help="Replaces the faults file's seed."),
     ] = None,
-    trace: Annotated[
-        Path | None, _option("DIR", "Write packets.pcapng here; with rtl, also waves.fst.")
-    ] = None,
+    trace: Annotated[Path | None, _option("DIR", TRACE_HELP)] = None,
     result_file: Annotated[
         Path | None,
         typer.Option("--result", metavar="FILE", help="Also write the result as JSON."),
@@ -109,4 +121,8 @@ def execute(
     if result_file:
         write_file(result_file, json.dumps(json_document([result]), indent=2).encode() + b"\n")
     typer.echo("\n".join(_report(result)), err=True)
+    if trace is not None:
+        flags = [*(["--faults", str(faults)] if faults else []), *chosen.flags()]
+        _write_report(trace, result, found, table, flags)
+        typer.echo(whereabouts(trace), err=True)
     _exec.keeper.exit_like(status)

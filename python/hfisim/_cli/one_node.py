@@ -37,4 +37,5 @@ def run_node(scenario: Scenario, seed: int | None, backend: Backend, address: st
     with _rendezvous.meet(address, node, nodes, identity) as rendezvous:
         typer.echo(f"node {node}: all {nodes} nodes are here", err=True)
         options |= {"rendezvous": rendezvous, "bind_address": rendezvous.local_address}
-        return run_table(scenario.name, table, options)
+        flags = ["--node", str(node), "--rendezvous", address]
+        return run_table(scenario.name, table, options, backend, flags)

@@ -3,39 +3,25 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import typer
 
 from hfisim._result import Result
+from hfisim._spelling import spell_figures, spell_time
+from hfisim._trace_folder import REPORT
 
 _COLOURS = {"pass": typer.colors.GREEN, "fail": typer.colors.RED, "skip": typer.colors.YELLOW}
 _MOST_RECOVERIES = 8
-
-
-def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
-    for unit in units[:-1]:
-        if amount < step:
-            return f"{amount:.4g} {unit}"
-        amount /= step
-    return f"{amount:.4g} {units[-1]}"
-
-
-def _time(nanoseconds: int) -> str:
-    return _scaled(nanoseconds, 1000, ("ns", "us", "ms", "s"))
-
-
-def _figures(result: Result) -> str:
-    if result.verdict == "skip":
-        return "not run"
-    size = _scaled(result.bytes_verified, 1024, ("B", "KiB", "MiB", "GiB"))
-    return f"{size} verified, {result.packets} packets, {_time(result.time_ns)}"
 
 
 def _recoveries(result: Result) -> Iterator[str]:
     for recovery in result.recovery[:_MOST_RECOVERIES]:
         rule = result.faults[recovery.fault]
         times = {"detected": recovery.detect_ns, "recovered": recovery.recover_ns}
-        told = ", ".join(f"{what} in {_time(ns)}" for what, ns in times.items() if ns is not None)
+        told = ", ".join(
+            f"{what} in {spell_time(ns)}" for what, ns in times.items() if ns is not None
+        )
         worst = f" (the longest of {rule.fired})" if rule.fired > 1 else ""
         yield f"      fault[{recovery.fault}] ({rule.do}): {told}{worst}"
     if (more := len(result.recovery) - _MOST_RECOVERIES) > 0:
@@ -65,7 +51,8 @@ def in_full(result: Result, description: str, flags: Sequence[str]) -> Iterator[
     if result.story:
         yield from ("", *(f"  {line}" for line in result.story), "")
     digest = f", digest {result.digest}" if result.digest else ""
-    yield f"{_verdict(result)}  {_figures(result)} ({result.backend}, seed {result.seed}{digest})"
+    how = f"{result.backend}, seed {result.seed}{digest}"
+    yield f"{_verdict(result)}  {spell_figures(result)} ({how})"
     if result.emulated and result.verdict != "skip":
         yield f"      emulated in software: {', '.join(result.emulated)}"
     yield from _recoveries(result)
@@ -74,8 +61,13 @@ def in_full(result: Result, description: str, flags: Sequence[str]) -> Iterator[
 
 def in_brief(result: Result, name_width: int, flags: Sequence[str]) -> Iterator[str]:
     """One run of several."""
-    yield f"{_verdict(result)}  {result.scenario:{name_width}}  {_figures(result)}"
+    yield f"{_verdict(result)}  {result.scenario:{name_width}}  {spell_figures(result)}"
     yield from _cause(result, flags)
+
+
+def whereabouts(folder: Path) -> str:
+    """The line that says where a trace folder's report is."""
+    return f"      report: {folder / REPORT}"
 
 
 def tally(results: Sequence[Result]) -> str:

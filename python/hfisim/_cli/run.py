@@ -16,6 +16,10 @@ from hfisim._load import load_file
 from hfisim._result import Result
 from hfisim._run import run_table
 from hfisim._scenario import Scenario, to_table
+from hfisim._trace_folder import claim
+from hfisim._trace_folder import write_file as write_file
+
+TRACE_HELP = "Write report.html, timeline.json and packets.pcapng here; with rtl, also waves.fst."
 
 
 def json_document(results: Sequence[Result]) -> dict[str, Any]:
@@ -24,15 +28,6 @@ def json_document(results: Sequence[Result]) -> dict[str, Any]:
     for entry in entries:
         del entry["story"]
     return {"format": JSON_FORMAT, "runs": entries}
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Write a report, with its folder. Raises InputError."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _exit_status(results: Sequence[Result]) -> ExitStatus:
@@ -44,7 +39,7 @@ def _exit_status(results: Sequence[Result]) -> ExitStatus:
 
 def _run_one(scenario: Scenario, seed: int | None, backend: Backend, address: str | None) -> Result:
     if address is None:
-        return run_table(scenario.name, to_table(scenario, seed), backend.native_options())
+        return run_table(scenario.name, to_table(scenario, seed), backend.native_options(), backend)
     from hfisim._cli.one_node import run_node  # only here, since it is slow to import
 
     return run_node(scenario, seed, backend, address)
@@ -76,9 +71,7 @@ def run(
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
     ] = None,
-    trace: Annotated[
-        Path | None, _option("DIR", "Write packets.pcapng here; with rtl, also waves.fst.")
-    ] = None,
+    trace: Annotated[Path | None, _option("DIR", TRACE_HELP)] = None,
     rtl: Annotated[Path | None, _option("LIB", "rtl: yours, from `hfisim rtl build`.")] = None,
     device: Annotated[str | None, _option("NAME", "verbs, hfi1: the device.")] = None,
     port: Annotated[int | None, _option("N", "verbs: its port.")] = None,
@@ -113,9 +106,12 @@ def run(
 
     name_width = max(len(scenario.name) for scenario in scenarios)
     results: list[Result] = []
-    for scenario in scenarios:
+    subfolders = [f"{at:03}-{Path(scenario.name).stem}" for at, scenario in enumerate(scenarios)]
+    if trace is not None:
+        claim(trace)
+    for scenario, subfolder in zip(scenarios, subfolders, strict=True):
         if trace is not None and len(scenarios) > 1:
-            chosen.trace = trace / f"{len(results):03}-{Path(scenario.name).stem}"
+            chosen.trace = trace / subfolder
         result = _run_one(scenario, seed, chosen, rendezvous)
         results.append(result)
         if len(scenarios) == 1:
@@ -123,8 +119,15 @@ def run(
         else:
             lines = report.in_brief(result, name_width, chosen.flags())
         typer.echo("\n".join(lines), err=as_json)
+        if chosen.trace is not None and (len(scenarios) == 1 or result.verdict == "fail"):
+            typer.echo(report.whereabouts(Path(chosen.trace)), err=as_json)
     if len(results) > 1:
         typer.echo(report.tally(results), err=as_json)
+    if len(results) > 1 and trace is not None:
+        from hfisim._report import write_index  # only here, since it is slow to import
+
+        write_index(trace, list(zip(subfolders, results, strict=True)))
+        typer.echo(report.whereabouts(trace).strip(), err=as_json)
 
     if as_json:
         print_json(json_document(results))

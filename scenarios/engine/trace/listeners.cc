@@ -1,5 +1,6 @@
 #include "hfisim/scenarios/engine/trace/listener.h"
 #include "hfisim/scenarios/engine/trace/packet_capture.h"
+#include "hfisim/scenarios/engine/trace/report_listener.h"
 #include "hfisim/scenarios/engine/trace/timeline.h"
 
 namespace hfisim {
@@ -26,6 +27,7 @@ std::vector<std::unique_ptr<TraceListener>> make_listeners(const TraceSetup& set
   std::vector<std::unique_ptr<TraceListener>> listeners;
   listeners.push_back(std::make_unique<CaptureListener>(setup));
   listeners.push_back(make_timeline_listener(setup));
+  listeners.push_back(make_report_listener(setup));
   return listeners;
 }
 
