@@ -165,6 +165,7 @@ def test_recovery_and_the_cost_of_faults():
     assert outcome.figures.fault_cost_ns > 5_000_000  # RUDP's first timeout
     _, (outcome,) = measure(hs.load("rudp/lost-last"), "seed=1", backend="udp")
     assert (outcome.figures.fault_cost_ns, outcome.digest) == (None, None)
+    assert outcome.figures.latency_ns > 5_000_000
 
 
 def test_a_shared_nics_overflows_count_once():

@@ -31,6 +31,7 @@ void add_share(Result& joint, const Table& share) {
   if (const Value* failure = find(share, "failure"))
     add_failure(joint, std::get<Table>(failure->data));
   joint.time = std::max(joint.time, Duration{number(share, "time_ps")});
+  if (find(share, "latency_ps")) joint.mean_latency = Duration{number(share, "latency_ps")};
   joint.disorder += member_as<std::string>(share, "disorder");
   joint.packets += number(share, "packets");
   joint.bytes_verified += number(share, "bytes_verified");
@@ -115,6 +116,7 @@ Table as_plain_data(const Result& result) {
 Result joint_result(const std::vector<Table>& shares) {
   Result joint;
   for (const Table& share : shares) add_share(joint, share);
+  if (shares.size() > 1) joint.mean_latency.reset();  // no process saw both ends of a message
   std::ranges::stable_sort(joint.story, {}, &StoryLine::when);
   return joint;
 }
