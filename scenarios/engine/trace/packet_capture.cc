@@ -1,112 +1,151 @@
 #include "hfisim/scenarios/engine/trace/packet_capture.h"
 
+#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <cstring>
+#include <deque>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
-#include "hfisim/base/layout/header.h"
+#include "hfisim/scenarios/engine/input/names.h"
+#include "hfisim/scenarios/engine/input/quantity.h"
+#include "hfisim/scenarios/engine/trace/pcapng_writer.h"
 
 namespace hfisim {
 namespace {
 
-constexpr std::uint32_t kSectionHeaderBlock = 0x0A0D0D0A;
-constexpr std::uint32_t kInterfaceBlock = 1;
-constexpr std::uint32_t kEnhancedPacketBlock = 6;
-constexpr std::uint32_t kByteOrderMagic = 0x1A2B3C4D;
-constexpr std::uint16_t kLinkTypeEthernet = 1;
-constexpr std::uint16_t kLinkTypeErf = 197;
-constexpr std::uint16_t kTimeResolutionOption = 9;
-constexpr std::uint32_t kDecimalPlaces = 9;
+/// A frame is written with its comments, so the latest wait here for what may yet befall them.
+constexpr std::size_t kWaitingFrames = 1024;
+constexpr std::size_t kMostComments = 64;
+constexpr std::size_t kMostChangesListed = 8;
 
-// Wireshark reads Omni-Path only inside an Endace record.
-constexpr std::size_t kErfHeaderBytes = 16;
-constexpr std::uint8_t kErfOmniPath9B = 29;
-constexpr std::uint8_t kErfVaryingLength = 0x04;
+enum Interface : std::uint32_t { kSent, kInjected };
 
-std::uint16_t big_endian(std::size_t value) {
-  return in_byte_order<std::endian::big>(static_cast<std::uint16_t>(value));
+/// The dissector reads the protocol and the framing from these.
+std::array<std::string, 2> interface_names(const Scenario& scenario) {
+  const std::string name =
+      fmt::format("hfisim {} {}", scenario.protocol().name, scenario.has_hfi() ? "hfi" : "usnic");
+  return {name, name + " injected"};
 }
+
+/// Offsets are those of the frame's bytes in Wireshark.
+std::string describe_changes(ConstBytes sent, ConstBytes left) {
+  std::vector<std::string> changes;
+  if (left.size() != sent.size()) {
+    changes.push_back(fmt::format("{} bytes in place of {}", left.size(), sent.size()));
+  }
+  for (std::size_t at = 0; at < std::min(sent.size(), left.size()); ++at) {
+    if (sent[at] == left[at]) continue;
+    if (changes.size() == kMostChangesListed) return join(changes) + " and more";
+    changes.push_back(
+        fmt::format("byte {} as 0x{:02x} in place of 0x{:02x}", at, left[at], sent[at]));
+  }
+  return join(changes);
+}
+
+class CaptureListener final : public TraceListener {
+ public:
+  explicit CaptureListener(const TraceSetup& setup)
+      : file_(setup.folder + "/packets.pcapng",
+              setup.scenario.has_hfi() ? PcapngWriter::Link::kOmniPath
+                                       : PcapngWriter::Link::kEthernet,
+              interface_names(setup.scenario)) {}
+
+  /// An interrupted run leaves the packets that it had sent.
+  ~CaptureListener() override {
+    try {
+      write_all_but(0);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): the run has its error already
+    }
+  }
+
+  void on_packet(const TracedPacket& packet) override {
+    write_all_but(kWaitingFrames - 1);
+    waiting_.push_back({.id = packet.id,
+                        .when = packet.when,
+                        .interface = packet.injected_by ? kInjected : kSent,
+                        .bytes = {packet.wire.begin(), packet.wire.end()},
+                        .link_crc = packet.link_crc,
+                        .comments = std::exchange(before_first_, {})});
+    is_hit_ = false;
+  }
+
+  void on_fault(const TracedFault& fault) override {
+    is_hit_ |= !waiting_.empty() && fault.packet == waiting_.back().id;
+    comment(fault.packet, fault.when, fmt::format("fault[{}] {}", fault.rule, fault.deed));
+  }
+
+  void on_fate(const TracedFate& fate) override {
+    using Kind = TracedFate::Kind;
+    if (fate.kind == Kind::kReleased || fate.kind == Kind::kCopied) {
+      const char* const what = fate.kind == Kind::kCopied ? "a copy goes on" : "it goes on";
+      const CapturedFrame* const frame = find(fate.packet);
+      comment(fate.packet, fate.when,
+              frame != nullptr
+                  ? fmt::format("{} after {}", what, spell_roughly(fate.when - frame->when))
+                  : what);
+    } else if (fate.result != nullptr && std::exchange(is_hit_, false)) {
+      const std::string changes = describe_changes(waiting_.back().bytes, fate.result->bytes());
+      if (!changes.empty()) comment(fate.packet, fate.when, "its receiver gets " + changes);
+    }
+  }
+
+  void on_arrival(const TracedArrival& arrival) override {
+    if (arrival.reception != Reception::kLost || arrival.packet == 0) return;
+    comment(arrival.packet, arrival.when, "it is lost: a link is down, or it has no route");
+  }
+
+  void on_end(const TracedEnd& end, Table& /*data*/) override {
+    if (end.failure != nullptr) {
+      const std::string& message = end.failure->message;
+      comment(end.packet, end.when,
+              fmt::format("the run fails: {}: {}", end.failure->check,
+                          message.substr(0, message.find('\n'))),
+              true);
+    }
+    write_all_but(0);
+    file_.finish();
+  }
+
+ private:
+  CapturedFrame* find(std::uint64_t id) {
+    if (waiting_.empty() || id < waiting_.front().id || id > waiting_.back().id) return nullptr;
+    return &waiting_[id - waiting_.front().id];
+  }
+
+  /// What concerns no packet, or one that has been written, goes on the latest.
+  void comment(std::uint64_t id, Instant when, std::string text, bool is_vital = false) {
+    CapturedFrame* frame = find(id);
+    if (frame == nullptr && !waiting_.empty()) {
+      frame = &waiting_.back();
+      text = fmt::format("{} after this packet{}: {}", spell_roughly(when - frame->when),
+                         id != 0 ? fmt::format(", of packet {}", id) : "", text);
+    } else if (frame == nullptr) {
+      text = "before this packet: " + text;
+    }
+    std::vector<std::string>& comments = frame != nullptr ? frame->comments : before_first_;
+    if (comments.size() < kMostComments || is_vital) {
+      comments.push_back(std::move(text));
+    } else if (comments.size() == kMostComments) {
+      comments.emplace_back("and more");
+    }
+  }
+
+  void write_all_but(std::size_t frames) {
+    for (; waiting_.size() > frames; waiting_.pop_front()) file_.add(waiting_.front());
+  }
+
+  PcapngWriter file_;
+  std::deque<CapturedFrame> waiting_;
+  std::vector<std::string> before_first_;
+  bool is_hit_ = false;  ///< a rule has fired on the latest packet, whose first fate is to come
+};
 
 }  // namespace
 
-template <class T>
-void PacketCapture::put(T value) {
-  body_.resize(body_.size() + sizeof value);
-  store<T>(&body_[body_.size() - sizeof value], value);
-}
-
-PacketCapture::PacketCapture(std::string path, Link link)
-    : path_(std::move(path)), link_(link), file_(path_, std::ios::binary) {
-  check();
-  put(kByteOrderMagic);
-  put<std::uint16_t>(1);  // version 1.0
-  put<std::uint16_t>(0);
-  put(~std::uint64_t{0});  // the section's length is not known
-  write_block(kSectionHeaderBlock);
-
-  put(link == Link::kEthernet ? kLinkTypeEthernet : kLinkTypeErf);
-  put<std::uint16_t>(0);
-  put<std::uint32_t>(0);  // no snap length
-  put(kTimeResolutionOption);
-  put<std::uint16_t>(1);
-  put(kDecimalPlaces);
-  put<std::uint32_t>(0);  // the end of the options
-  write_block(kInterfaceBlock);
-}
-
-void PacketCapture::put_erf_header(std::size_t wire_bytes, std::uint64_t nanoseconds) {
-  constexpr std::uint64_t kPerSecond = std::nano::den;
-  put((nanoseconds / kPerSecond << 32) + (nanoseconds % kPerSecond << 32) / kPerSecond);
-  put(kErfOmniPath9B);
-  put(kErfVaryingLength);
-  put(big_endian(kErfHeaderBytes + wire_bytes));
-  put<std::uint16_t>(0);  // records lost
-  put(big_endian(wire_bytes));
-}
-
-void PacketCapture::add(ConstBytes packet, std::uint32_t link_crc, Instant when) {
-  const std::uint64_t nanoseconds =
-      std::chrono::round<std::chrono::nanoseconds>(when.time_since_epoch()).count();
-  // PktLen counts the ICRC, whereas Ethernet captures usually leave the FCS out.
-  const bool is_omni_path = link_ == Link::kOmniPath;
-  const auto length =
-      static_cast<std::uint32_t>(packet.size() + (is_omni_path ? kErfHeaderBytes + kIcrcBytes : 0));
-  put<std::uint32_t>(0);  // the interface
-  put(static_cast<std::uint32_t>(nanoseconds >> 32));
-  put(static_cast<std::uint32_t>(nanoseconds));
-  put(length);  // as captured
-  put(length);  // and as it was
-  if (is_omni_path) put_erf_header(packet.size() + kIcrcBytes, nanoseconds);
-  body_.insert(body_.end(), packet.begin(), packet.end());
-  if (is_omni_path) put(link_crc);
-  write_block(kEnhancedPacketBlock);
-}
-
-void PacketCapture::write_block(std::uint32_t type) {
-  body_.resize(round_up(body_.size(), kDwordBytes));
-  std::array<std::uint8_t, 2 * kDwordBytes> head{};
-  const auto length = static_cast<std::uint32_t>(head.size() + body_.size() + kDwordBytes);
-  store<std::uint32_t>(head.data(), type);
-  store<std::uint32_t>(head.data() + kDwordBytes, length);
-  put(length);
-  for (const ConstBytes part : {ConstBytes(head), ConstBytes(body_)}) {
-    file_.write(reinterpret_cast<const char*>(part.data()), std::ssize(part));
-  }
-  body_.clear();
-  check();
-}
-
-void PacketCapture::finish() {
-  file_.close();
-  check();
-}
-
-void PacketCapture::check() const {
-  if (!file_) throw InputError(fmt::format("cannot write {}: {}", path_, std::strerror(errno)));
+std::unique_ptr<TraceListener> make_capture_listener(const TraceSetup& setup) {
+  return std::make_unique<CaptureListener>(setup);
 }
 
 }  // namespace hfisim
