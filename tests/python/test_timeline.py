@@ -278,5 +278,5 @@ def test_memory_does_not_grow_with_the_run(tmp_path):
         (tmp_path / name).symlink_to("/dev/null")
     peaks = subprocess.check_output([sys.executable, "-c", PEAKS, tmp_path])
     short_kib, long_kib = map(int, peaks.split())
-    # The further packets make about 100 MiB of timeline.
+    # The further packets make about 70 MiB of timeline.
     assert long_kib - short_kib < 8 * 1024
