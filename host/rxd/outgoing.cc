@@ -26,6 +26,7 @@ constexpr std::size_t kLeastLentBytes = 512;
 constexpr std::uint32_t kLongestWaitTimeouts = 16;
 constexpr std::uint32_t kSlotsPerWait = 128;
 constexpr std::uint32_t kTimeoutsBetweenDoubles = 4;
+constexpr std::uint32_t kMostResendsOutOfTurn = 8;
 
 }  // namespace
 
@@ -267,7 +268,10 @@ Outgoing::Outcome Outgoing::on_timeout() {
     return Outcome::kGoesOn;
   }
   ++timeouts_;
-  if (!turn_.linked()) {
+  // Early starts, timed just ahead of the oldest, could fill the peer's queue in every round.
+  const bool yields =
+      !is_owed_answer && !is(Op::kReadResponse) && timeouts_ > kMostResendsOutOfTurn;
+  if (!turn_.linked() && !yields) {
     ++context_.counters.timeouts;
     context_.tell(is_connect_ ? kConnectTimeout : kTimeout,
                   {peer_.id, id_->sequence().value(), acked_});
