@@ -165,7 +165,9 @@ def test_scenarios_for_a_real_port_run_on_one():
 
 def test_the_manuals_constraints_are_obeyed(written):
     manual = (Path(__file__).parents[2] / "docs" / "generator.md").read_text()
-    tables = sample(written(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]), seeds=150)
+    tables = sample(
+        written(re.search(r"```toml constraints\n(.*?)```", manual, re.DOTALL)[1]), seeds=150
+    )
     assert {table["protocol"] for table in tables} == {"psm"}
     assert {table["nodes"] for table in tables} == {2, 3, 4}
     assert all(64 << 10 <= entry["size"] <= 1 << 20 for entry in entries_of(tables))

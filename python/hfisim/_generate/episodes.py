@@ -69,8 +69,8 @@ def _doom(dice: Dice, rig: Rig, entry: Entry, at: int, recv_at: int) -> Entry:
         # PSM's shortest sends complete as soon as they are copied.
         if rig.target.protocol == "psm":
             entry.keys["sync"] = True
-        if rig.target.protocol != "rudp" and dice.chance(0.2):
-            entry.keys["probe"] = dice.pick(("peek", "claim"))
+        if rig.target.protocol != "rudp" and dice.chance(0.4):
+            entry.keys["probe"] = dice.pick(("peek", "claim", "claim"))
     return entry
 
 
@@ -104,7 +104,7 @@ def cut(dice: Dice, rig: Rig, traffic: Traffic, first_rule: int, may_echo: bool)
     if operation == "read":
         src, dst = dst, src
     ahead = {"do": "drop", "src": src, "dst": dst}
-    until = {"until": spell(afterwards + traffic.late + 500 * rig.longest_timeout)}
+    until = {"until": spell(afterwards + traffic.late + 300 * rig.longest_timeout)}
     rules: list[Table] = [
         ahead | {"after": spell(start), "nth": [last_packet]},
         ahead | {"armed_by": first_rule} | until,

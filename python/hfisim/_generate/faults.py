@@ -59,7 +59,7 @@ _CONNECTION = {
     "rxd": ("connreq", "connresp"),
 }
 # The header bytes by which an HFI sorts a packet: LNH, opcode, FECN, queue pair, TID and version.
-_STEERING_BYTES = (1, 8, 12, 13, 15, 22, 23)
+_STEERING_BYTES = (1, 8, 12, 13, 13, 13, 15, 22, 23)
 _MOST_RESTARTS = 254  # TID-21
 _LOSSES = ("drop", "corrupt", "truncate", "flag")
 _KIND_WEIGHTS = {"drop": 4, "delay": 2, "duplicate": 2, "corrupt": 1.5, "flag": 1.5}
@@ -102,7 +102,7 @@ class Faults:
         if kind == "delay" or (kind in ("duplicate", "hold") and dice.chance(0.6)):
             return {"by": spell(self._span())}
         if kind == "corrupt" and dice.chance(0.4):
-            if self._protocol == "psm" and dice.chance(0.3):
+            if self._protocol == "psm" and dice.chance(0.5):
                 return {"header_offset": dice.pick(_STEERING_BYTES)}
             return {"header_offset": dice.between(0, 55 if self._protocol == "psm" else 19)}
         if kind == "truncate":

@@ -77,6 +77,18 @@ PRESSURE = Focus(
 )
 """Floods of short messages fill the queues of a slow host, while other traffic goes on."""
 
+REORDERING = Focus(
+    weight=6,
+    host={"send_engine": ("auto", "dma"), "unexpected_limit": (1, 2), "coalesce_acks": (True,)},
+    timing={"host_receive": ("1us", "3us", "10us")},
+    packets=(32, 200),
+    faults=("delay", "duplicate"),
+)
+"""A slow host finds a gap, what fills it and copies of both in one poll."""
+
+DAMAGE = Focus(weight=4, packets=(32, 400), faults=("corrupt", "flag"))
+"""Several errors meet on one packet."""
+
 CROWD = Focus(
     weight=0.6,
     protocols=("psm",),
@@ -100,7 +112,19 @@ DEVICE_READS = Focus(
     long_share=0.3,
 )
 
-_ALL = (NONE, LONG_RUN, MARATHON, WINDOWS, HUGE_PAGES, DIVERSION, PRESSURE, CROWD, DEVICE_READS)
+_ALL = (
+    NONE,
+    LONG_RUN,
+    MARATHON,
+    WINDOWS,
+    HUGE_PAGES,
+    DIVERSION,
+    PRESSURE,
+    REORDERING,
+    DAMAGE,
+    CROWD,
+    DEVICE_READS,
+)
 
 
 def draw_focus(dice: Dice, target: Target, simulated: bool) -> Focus:

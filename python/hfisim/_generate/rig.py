@@ -45,7 +45,7 @@ _THRESHOLDS = {
 _LONG_ABOVE = {"psm": ("eager_limit", 64000), "rxr": ("max_medium_message", 64 * KIB)}
 _ETHERNET_HEADERS = 42
 # Times are planned as multiples of a timeout, and a scenario has none beyond an hour.
-_LONGEST_TIMEOUT = 2000 * MS
+_LONGEST_TIMEOUT = 10_000 * MS
 
 
 def spell(nanoseconds: int) -> str:
@@ -107,10 +107,8 @@ class Rig:
             self.payload, _number(host, *_LONG_ABOVE.get(self.target.protocol, ("", 0)))
         )
         """A longer message waits for its receiver's leave."""
-        timeouts = self._timeouts(host)
-        self.timeout, self.longest_timeout = (min(it, _LONGEST_TIMEOUT) for it in timeouts)
-        self.keeps_order = self.simulated and max(timeouts) <= _LONGEST_TIMEOUT
-        """Whether a long enough wait makes sure that one step comes after another."""
+        first, self.longest_timeout = self._timeouts(host)
+        self.timeout = min(first, _LONGEST_TIMEOUT)
         self.has_cca = any(host.get("cca", True) for _, host in each)
 
     def _payloads(self, nic: Table, host: Table) -> tuple[int, int]:
@@ -162,7 +160,7 @@ def _draw_timers(dice: Dice, protocol: str, simulated: bool) -> Table:
     if not simulated:
         return retries | ({"timer_scale": 0.02} if protocol == "psm" else {})
     if dice.chance(0.5):
-        return {}
+        return {"timer_scale": 0.02} if protocol == "psm" and dice.chance(0.4) else {}
     if dice.chance(0.4):
         scales = (0.01, 0.001, 0.0002) if protocol == "psm" else (0.1, 0.02)
         return retries | {"timer_scale": dice.pick(scales)}

@@ -63,14 +63,14 @@ def _fault_kinds(target: Target, constraints: Constraints, backend: str) -> list
 def _draw_rules(dice: Dice, rig: Rig, traffic: Traffic, allowed: list[str]) -> list[Table]:
     if not allowed or dice.chance(0.02):
         return []
-    kinds = [kind for kind in dice.some(allowed) if rig.keeps_order or kind not in _EPISODES]
+    kinds = [kind for kind in dice.some(allowed) if traffic.keeps_order or kind not in _EPISODES]
     wanted = rig.focus.faults or dice.pick(((), (), ("drop",)))
     kinds += [kind for kind in wanted if kind in allowed and kind not in kinds]
     last = [
         rule for kind in kinds if kind in _EPISODES for rule in _EPISODES[kind](dice, rig, traffic)
     ]
     rules = Faults(dice, rig, traffic, [kind for kind in kinds if kind not in _EPISODES]).rules
-    if rig.keeps_order and "drop" in kinds and not last and dice.chance(0.12):
+    if traffic.keeps_order and "drop" in kinds and not last and dice.chance(0.25):
         last = episodes.cut(dice, rig, traffic, len(rules), "duplicate" in allowed)
     return rules + last
 

@@ -20,6 +20,8 @@ _FEATURES = {
 }
 _COMMON_FEATURES = ("blocking", "segments", "offset", "short", "roomy", "unexpected", "wildcard")
 _NEED_ORDER = ("cancel_receive", "cancel_send", "ready")
+# A scenario has no time beyond an hour, and the episodes need several times this.
+_LATEST = 500_000 * MS
 _OPERATION_WEIGHTS = {"message": 6, "pingpong": 1, "write": 2, "read": 2, "atomic": 2, "active": 2}
 
 _ANY_TYPE = ("sum", "product", "lor", "land", "lxor", "read", "write", "cswap", "cswap_ne")
@@ -80,12 +82,6 @@ class Traffic:
     ) -> None:
         self._dice, self._rig, self._sizes = dice, rig, sizes
         self._protocol = rig.target.protocol
-        features = _COMMON_FEATURES + _FEATURES[self._protocol]
-        self._features = [
-            feature
-            for feature in dice.subset(features, dice.pick((0.2, 0.5, 0.8)))
-            if rig.keeps_order or feature not in _NEED_ORDER
-        ]
         self._operations = {op: _OPERATION_WEIGHTS[op] for op in dice.some(operations)}
         if "message" in operations and dice.chance(0.6):
             self._operations["message"] = _OPERATION_WEIGHTS["message"]
@@ -108,7 +104,19 @@ class Traffic:
         """Roughly how long the traffic takes without faults."""
         if not rig.simulated:
             self.busy *= 100
-        self.late = (100 * rig.longest_timeout + 2000 * self.busy) // MS * MS + MS
+        late = 100 * rig.longest_timeout + 2000 * self.busy
+        if self._protocol == "psm":
+            # A full eager ring can pause a flow for 32 timeouts after every few packets (GBN-20).
+            late += 20 * rig.timeout * (packets + count * sizes[0] // rig.payload)
+        self.late = min(late, _LATEST) // MS * MS + MS
+        self.keeps_order = rig.simulated and late <= _LATEST
+        """Whether all that is early is sure to be over by `late`."""
+        features = _COMMON_FEATURES + _FEATURES[self._protocol]
+        self._features = [
+            feature
+            for feature in dice.subset(features, dice.pick((0.2, 0.5, 0.8)))
+            if self.keeps_order or feature not in _NEED_ORDER
+        ]
         pairs = self._pairs
         if rig.focus is not focus.CROWD:
             pairs = [dice.pick(pairs) for _ in range(count)]
