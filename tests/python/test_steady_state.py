@@ -72,4 +72,4 @@ def test_the_counter_sees_what_does_grow():
     # Each write has a target buffer of its own.
     (more,) = growth(two_lengths(hs.Write, {"size": 8}, 1000, protocol="rxr"))
     assert more.allocations >= 1000
-    assert more.heap_bytes >= 1000 * 4096
+    assert more.heap_bytes > 4 * SPARE_BYTES

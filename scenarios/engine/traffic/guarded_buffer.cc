@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <new>
 #include <numeric>
 #include <string_view>
 
@@ -13,7 +12,7 @@ namespace {
 
 constexpr std::size_t kGuardBytes = 64;
 /// This much of a buffer and as much of the pattern fit a first-level cache.
-constexpr std::size_t kCachedBytes = 8 * kKiB;
+constexpr std::size_t kCachedBytes = 16 * kKiB;
 
 std::string describe_wrong_byte(std::size_t at, std::size_t length_bytes, std::uint8_t found,
                                 std::uint8_t sent) {
@@ -40,24 +39,22 @@ std::vector<std::size_t> cut_unevenly(std::size_t total, std::uint32_t pieces, R
   return ends;
 }
 
-GuardedBuffer::GuardedBuffer(const std::vector<std::size_t>& segment_bytes,
-                             std::size_t offset_bytes) {
+GuardedBuffer::GuardedBuffer(BufferArena& arena, const std::vector<std::size_t>& segment_bytes,
+                             std::size_t offset_bytes, Use use)
+    : arena_(arena) {
   const std::size_t length_bytes = std::reduce(segment_bytes.begin(), segment_bytes.end());
-  const std::size_t start = kPageBytes + offset_bytes;
-  const std::size_t end = start + length_bytes + segment_bytes.size() * kGuardBytes;
-  const std::size_t allocated = round_up(end, kPageBytes);
-  memory_.reset(static_cast<std::uint8_t*>(std::aligned_alloc(kPageBytes, allocated)));
-  if (!memory_) throw std::bad_alloc();
-
-  // A NIC is given whole pages, so they are guarded whole wherever that costs little more.
-  const Bytes all(memory_.get(), allocated);
-  guarded_ = length_bytes >= kPageBytes
-                 ? all.subspan(offset_bytes)
-                 : all.subspan(start - kGuardBytes, end - start + kGuardBytes);
+  const std::size_t spread_bytes = length_bytes + segment_bytes.size() * kGuardBytes;
+  // A NIC is given whole pages to write, so they are guarded whole wherever that costs little more.
+  const bool guards_pages = use == Use::kTarget && length_bytes >= kPageBytes;
+  const std::size_t before = guards_pages ? kPageBytes : kGuardBytes;
+  const std::size_t onwards = guards_pages
+                                  ? round_up(offset_bytes + spread_bytes, kPageBytes) - offset_bytes
+                                  : spread_bytes;
+  guarded_ = arena.take(before + onwards, (offset_bytes - before) % kPageBytes);
   std::ranges::fill(guarded_, kPoison);
 
-  for (std::size_t from = start; const std::size_t length : segment_bytes) {
-    segments_.push_back(all.subspan(from, length));
+  for (std::size_t from = before; const std::size_t length : segment_bytes) {
+    segments_.push_back(guarded_.subspan(from, length));
     from += length + kGuardBytes;
   }
   const_segments_.assign(segments_.begin(), segments_.end());

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <span>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "hfisim/base/random.h"
+#include "hfisim/scenarios/engine/traffic/buffer_arena.h"
 #include "hfisim/scenarios/engine/traffic/pattern.h"
 
 namespace hfisim {
@@ -20,8 +20,14 @@ namespace hfisim {
 
 class GuardedBuffer {
  public:
+  enum class Use { kSource, kTarget };
+
   /// It starts `offset_bytes` past a page boundary, and holds poison.
-  GuardedBuffer(const std::vector<std::size_t>& segment_bytes, std::size_t offset_bytes);
+  GuardedBuffer(BufferArena& arena, const std::vector<std::size_t>& segment_bytes,
+                std::size_t offset_bytes, Use use = Use::kTarget);
+  ~GuardedBuffer() { arena_.give_back(guarded_); }
+  GuardedBuffer(const GuardedBuffer&) = delete;
+  GuardedBuffer& operator=(const GuardedBuffer&) = delete;
 
   [[nodiscard]] std::span<const Bytes> segments() { return segments_; }
   [[nodiscard]] std::span<const ConstBytes> const_segments() const { return const_segments_; }
@@ -40,11 +46,7 @@ class GuardedBuffer {
   [[nodiscard]] std::size_t fingerprint() const;
 
  private:
-  struct Free {
-    void operator()(std::uint8_t* memory) const { std::free(memory); }
-  };
-
-  std::unique_ptr<std::uint8_t, Free> memory_;
+  BufferArena& arena_;
   Bytes guarded_;
   std::vector<Bytes> segments_;
   std::vector<ConstBytes> const_segments_;

@@ -78,7 +78,8 @@ OpenOperation& MessageBoard::begin(StreamId stream_id, bool is_send,
         is_send ? random.below(kSendAlignments) : stream.entry.recv_offset_bytes;
     const std::size_t length = is_send ? stream.entry.size_bytes : stream.recv_size_bytes();
     posted.buffer = std::make_unique<GuardedBuffer>(
-        cut_unevenly(length, stream.entry.segments, random), offset);
+        open_.arena(), cut_unevenly(length, stream.entry.segments, random), offset,
+        is_send ? GuardedBuffer::Use::kSource : GuardedBuffer::Use::kTarget);
   } else {
     posted.buffer = std::move(side.idle.back());
     side.idle.pop_back();

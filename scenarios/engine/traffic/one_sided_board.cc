@@ -69,7 +69,7 @@ void OneSidedBoard::expose(StreamId stream_id, MemoryKeys& keys) {
     if (!memory) {
       std::vector<std::size_t> lengths(ranges.size());
       std::ranges::transform(ranges, lengths.begin(), &RemoteRange::length_bytes);
-      memory = std::make_unique<GuardedBuffer>(lengths, entry.recv_offset_bytes);
+      memory = std::make_unique<GuardedBuffer>(open_.arena(), lengths, entry.recv_offset_bytes);
       if (entry.op == Operation::kRead) memory->write({seed_, serial_of({stream_id, index})});
       if (entry.op == Operation::kAtomic) {
         scatter(AtomicReference(stream, seed_).contents(), memory->segments());
@@ -97,7 +97,7 @@ void OneSidedBoard::post(MessageId message, Endpoint& endpoint, Instant now) {
   RandomStream random(seed_, "send buffer", serial_of(message));
   const std::size_t offset = random.below(kAlignments);
   operation.buffer = std::make_unique<GuardedBuffer>(
-      cut_unevenly(entry.size_bytes, entry.segments, random), offset);
+      open_.arena(), cut_unevenly(entry.size_bytes, entry.segments, random), offset);
   RemoteMemory& remote = *endpoint.remote_memory();
   if (entry.op == Operation::kRead) {
     return remote.read({operation.id, stream.dst, operation.buffer->segments()}, ranges, now);
@@ -126,8 +126,9 @@ void OneSidedBoard::post_atomic(OpenOperation& operation, std::span<const Remote
   if (!initiator.reference) initiator.reference.emplace(stream, seed_);
   if (entry.fetches()) initiator.due[operation.message.index] = initiator.reference->contents();
 
-  operation.buffer = std::make_unique<GuardedBuffer>(std::vector<std::size_t>(3, entry.size_bytes),
-                                                     operation.message.index % kAlignments);
+  operation.buffer =
+      std::make_unique<GuardedBuffer>(open_.arena(), std::vector<std::size_t>(3, entry.size_bytes),
+                                      operation.message.index % kAlignments);
   const std::span<const Bytes> parts = operation.buffer->segments();
   initiator.reference->apply_next(parts[kOperands], parts[kCompare]);
   endpoint.atomics()->atomic({.id = operation.id,

@@ -42,6 +42,8 @@ class OpenOperations {
 
   explicit OpenOperations(const std::vector<Stream>& streams) : streams_(streams) {}
 
+  [[nodiscard]] BufferArena& arena() { return arena_; }
+
   /// Valid until the next call.
   OpenOperation& open(MessageId message, bool is_send);
   /// Throws CheckFailure("completion") unless this node has that operation open.
@@ -57,6 +59,7 @@ class OpenOperations {
   [[nodiscard]] NodeId node_of(const OpenOperation& operation) const;
 
   const std::vector<Stream>& streams_;
+  BufferArena arena_;
   std::vector<OpenOperation> slots_;
   std::vector<std::uint32_t> free_slots_;
   std::uint32_t serial_ = 0;

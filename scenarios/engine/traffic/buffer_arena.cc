@@ -1,0 +1,65 @@
+#include "hfisim/scenarios/engine/traffic/buffer_arena.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include <sys/mman.h>
+
+namespace hfisim {
+namespace {
+
+constexpr std::size_t kHugePageBytes = std::size_t{2} * kMiB;
+/// Only the pages that are reached are ever touched.
+constexpr std::size_t kChunkBytes = 16 * kHugePageBytes;
+
+std::size_t page_offset_of(const std::uint8_t* at) {
+  return reinterpret_cast<std::uintptr_t>(at) % kPageBytes;
+}
+
+std::uint8_t* allocate(std::size_t bytes) {
+  void* memory = std::aligned_alloc(kHugePageBytes, bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  madvise(memory, bytes, MADV_HUGEPAGE);  // it is only advice
+  return static_cast<std::uint8_t*>(memory);
+}
+
+}  // namespace
+
+thread_local BufferArena::Chunk BufferArena::spare_;
+
+BufferArena::~BufferArena() {
+  if (first_) spare_ = std::move(first_);
+}
+
+void BufferArena::add_chunk(std::size_t least_bytes) {
+  if (!first_ && least_bytes <= kChunkBytes) {
+    first_ = spare_ ? std::move(spare_) : Chunk(allocate(kChunkBytes));
+    unused_ = {first_.get(), kChunkBytes};
+    return;
+  }
+  const std::size_t bytes = std::max(round_up(least_bytes, kHugePageBytes), kChunkBytes);
+  Chunk chunk(allocate(bytes));
+  unused_ = {chunks_.emplace_back(std::move(chunk)).get(), bytes};
+}
+
+Bytes BufferArena::take(std::size_t length_bytes, std::size_t page_offset) {
+  std::uint8_t*& newest = given_back_[{length_bytes, page_offset}];
+  if (std::uint8_t* const reused = newest) {
+    std::memcpy(static_cast<void*>(&newest), reused, sizeof newest);
+    return {reused, length_bytes};
+  }
+  if (unused_.size() < kPageBytes + length_bytes) add_chunk(kPageBytes + length_bytes);
+  const std::size_t skipped = (page_offset - page_offset_of(unused_.data())) % kPageBytes;
+  const Bytes taken = unused_.subspan(skipped, length_bytes);
+  unused_ = unused_.subspan(skipped + length_bytes);
+  return taken;
+}
+
+void BufferArena::give_back(Bytes taken) noexcept {
+  std::uint8_t*& newest = given_back_.find({taken.size(), page_offset_of(taken.data())})->second;
+  std::memcpy(taken.data(), static_cast<const void*>(&newest), sizeof newest);
+  newest = taken.data();
+}
+
+}  // namespace hfisim

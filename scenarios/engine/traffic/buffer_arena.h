@@ -1,0 +1,48 @@
+// Memory for a run's message buffers. Each buffer wants a certain place in a page, which malloc()
+// would pay for with whole pages, and with a page fault and a TLB entry for each.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "hfisim/base/bytes.h"
+
+namespace hfisim {
+
+class BufferArena {
+ public:
+  BufferArena() = default;
+  ~BufferArena();
+  BufferArena(const BufferArena&) = delete;
+  BufferArena& operator=(const BufferArena&) = delete;
+
+  /// Unspecified bytes that start `page_offset` past a page boundary. Throws std::bad_alloc.
+  [[nodiscard]] Bytes take(std::size_t length_bytes, std::size_t page_offset);
+  /// A later take() of the same shape gets it.
+  void give_back(Bytes taken) noexcept;
+
+ private:
+  struct Free {
+    void operator()(std::uint8_t* memory) const { std::free(memory); }
+  };
+  using Chunk = std::unique_ptr<std::uint8_t, Free>;
+  using Shape = std::pair<std::size_t, std::size_t>;
+
+  void add_chunk(std::size_t least_bytes);
+
+  /// A regression's next run finds it still mapped.
+  static thread_local Chunk spare_;
+
+  Chunk first_;
+  std::vector<Chunk> chunks_;
+  Bytes unused_;
+  /// The newest of each shape. Its first bytes point at the one before.
+  std::map<Shape, std::uint8_t*> given_back_;
+};
+
+}  // namespace hfisim
