@@ -77,17 +77,48 @@ void Agenda::ask_for_turn(Instant at) {
   turn_->notify(sc_time::from_value((std::max(at, now()) - systemc_now()).count()));
 }
 
+void Agenda::resume(sc_event& thread) {
+  yields_ = true;
+  if (relays_) {
+    resumed_.push(&thread);
+  } else {
+    thread.notify();
+  }
+}
+
+void Agenda::suspend(const sc_event& thread) {
+  // The method is due in the next delta cycle, and takes over wherever this stops.
+  if (has_turn_ && now_ < horizon_ && resumed_.empty()) Simulation::call_guarded(carry_on_);
+  if (!resumed_.empty() && resumed_.front() == &thread && !Simulation::has_ended()) {
+    resumed_.pop();
+    return;
+  }
+  leave();
+  wait();
+}
+
+void Agenda::leave() {
+  if (!resumed_.empty() && !Simulation::has_ended()) resumed_.pop()->notify();
+}
+
 void Agenda::take_turn() {
   now_ = now();
   has_turn_ = true;
+  has_turn_ = run_rounds();
+  if (!has_turn_) return;
+  turn_->notify(SC_ZERO_TIME);
+  leave();
+}
+
+bool Agenda::run_rounds() {
   while (!round_.empty() || gather_round()) {
     for (std::size_t next = 0; next < round_.size();) {  // it may grow meanwhile
       if (Client* client = round_[next++]) client->on_due();
     }
     round_.clear();
-    if (std::exchange(yields_, false) || now_ >= horizon_) return turn_->notify(SC_ZERO_TIME);
+    if (std::exchange(yields_, false) || now_ >= horizon_) return true;
   }
-  has_turn_ = false;
+  return false;
 }
 
 bool Agenda::gather_round() {

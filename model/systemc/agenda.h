@@ -2,14 +2,17 @@
 // all, and SystemC knows only when that is next needed.
 //
 // It keeps step with SystemC's time, unless it is told that it may run ahead. That is temporal
-// decoupling, as in TLM-2.0, and spares a trip through the kernel for each event.
+// decoupling, as in TLM-2.0, and spares a trip through the kernel for each event. A Thread that
+// waits then carries the agenda on, so that it need not be suspended if it is the next one due.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "hfisim/base/time.h"
+#include "hfisim/model/logic/fifo.h"
 
 namespace sc_core {
 class sc_event;  // NOLINT(readability-identifier-naming): SystemC names it
@@ -51,12 +54,22 @@ class Agenda {
   void start(Client& client);
   /// For a client that is being destroyed.
   void forget(const Client& client);
-  /// From on_due(): lets the processes that it has made runnable run before the next round.
-  void yield() { yields_ = true; }
+
+  // For SC_THREADs, each known by the event that it is sensitive to.
+
+  /// From on_due(): the thread runs before the next round.
+  void resume(sc_core::sc_event& thread);
+  /// From the thread itself: returns once it has been resumed.
+  void suspend(const sc_core::sc_event& thread);
+  /// From a thread that ends.
+  void leave();
 
   /// Lets it run ahead of SystemC, up to just before `horizon`. Only for a simulation whose
   /// processes are all Timers and Threads, and wait for nothing else.
-  void run_ahead_until(Instant horizon) { horizon_ = horizon; }
+  void run_ahead_until(Instant horizon) {
+    horizon_ = horizon;
+    relays_ = true;
+  }
   /// From now on, SystemC has the turn after each round.
   void keep_step() { horizon_ = Instant::min(); }
 
@@ -72,7 +85,9 @@ class Agenda {
   [[nodiscard]] Instant now_between_turns() const;
   void ask_for_turn(Instant at);
   void take_turn();
-  /// False if there is nothing more to do in this turn.
+  /// Until threads are due, or SystemC is. False if there is nothing more to do in this turn.
+  bool run_rounds();
+  /// False as above.
   bool gather_round();
   void remove_earliest();
 
@@ -83,6 +98,10 @@ class Agenda {
   /// Its method runs, or will in the next delta cycle, so SystemC's time stands still.
   bool has_turn_ = false;
   bool yields_ = false;
+  /// Each thread that is due is woken by the one before it, from resumed_.
+  bool relays_ = false;
+  Fifo<sc_core::sc_event*> resumed_;
+  std::function<void()> carry_on_ = [this] { run_rounds(); };
   Instant now_;
   Instant horizon_ = Instant::min();
   std::vector<Entry> later_;  ///< a heap

@@ -23,7 +23,11 @@ Thread::Thread(const char* name, std::function<void()> body)
   options.dont_initialize();
   options.set_sensitivity(resume_.get());
   if (sc_event* ending = Simulation::ending()) options.set_sensitivity(ending);
-  sc_spawn([this] { Simulation::call_guarded(body_); }, sc_gen_unique_name(name), &options);
+  const auto run = [this] {
+    Simulation::call_guarded(body_);
+    agenda_.leave();
+  };
+  sc_spawn(run, sc_gen_unique_name(name), &options);
   agenda_.start(*this);
 }
 
@@ -32,22 +36,19 @@ Thread::~Thread() { agenda_.forget(*this); }
 void Thread::wait_for(Duration delay) {
   if (!can_wait()) return;
   agenda_.post(notice_, agenda_.now() + delay);
-  wait();
+  agenda_.suspend(*resume_);
 }
 
 void Thread::park() {
   parked_ = true;
-  wait();
+  agenda_.suspend(*resume_);
 }
 
 void Thread::nudge() {
   if (std::exchange(parked_, false)) agenda_.post(notice_, agenda_.now());
 }
 
-void Thread::on_due() {
-  resume_->notify();
-  agenda_.yield();
-}
+void Thread::on_due() { agenda_.resume(*resume_); }
 
 Timer::Timer(const char* name, std::function<void()> action, Blocking blocking)
     : action_(std::move(action)) {
