@@ -12,7 +12,9 @@ constexpr std::size_t kHcrcCoversBytes = kdeth::JobKey::kEnd;
 Header without_fecn(ConstBytes packet) { return Header::of(packet).set<bth::Fecn>(0); }
 
 std::uint16_t compute_hcrc(ConstBytes packet) {
-  return crc16_t10dif(0xFFFF, without_fecn(packet).bytes.data(), kHcrcCoversBytes);
+  const auto of = [](const std::uint8_t* at) { return crc16_t10dif(0xFFFF, at, kHcrcCoversBytes); };
+  return bth::Fecn::get(packet.data()) == 0 ? of(packet.data())
+                                            : of(without_fecn(packet).bytes.data());
 }
 
 std::uint32_t crc32c(ConstBytes bytes, std::uint32_t so_far) {

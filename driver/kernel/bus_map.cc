@@ -38,6 +38,7 @@ BusAddress BusMap::add(Region region) {
 void BusMap::unmap(BusAddress address) {
   Region& region = regions_[find(address)];
   ensure(region.address == address && region.length_bytes != 0, "only a mapping is unmapped");
+  if (on_unmap) on_unmap(address, address + region.length_bytes - 1);
   region.length_bytes = 0;
   // Sweeping once half are dead keeps the cost of an unmap constant on average.
   if (2 * ++unmapped_regions_ > regions_.size()) {
@@ -47,6 +48,7 @@ void BusMap::unmap(BusAddress address) {
 }
 
 void BusMap::unmap_all(std::uint32_t owner) {
+  if (on_unmap) on_unmap(kFirstAddress, next_address_);
   std::erase_if(regions_, [owner](const Region& r) {
     return r.address != 0 && (r.owner == owner || r.length_bytes == 0);
   });

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "hfisim/base/bytes.h"
@@ -27,6 +28,9 @@ class BusMap {
       return offset < length_bytes && bytes <= length_bytes - offset && (is_writable || !is_write);
     }
   };
+
+  /// If set, it hears of each range of addresses that is no longer what it was.
+  std::function<void(BusAddress first, BusAddress last)> on_unmap;
 
   /// Each mapping starts on a page boundary, and an unmapped page follows it.
   [[nodiscard]] BusAddress map(Bytes memory, std::uint32_t owner);

@@ -12,14 +12,17 @@ namespace hfisim {
 
 class HostMemory : public sc_core::sc_module, private tlm::tlm_fw_transport_if<> {
  public:
-  HostMemory(const sc_core::sc_module_name& name, const BusMap& map) : sc_module(name), map_(map) {
+  HostMemory(const sc_core::sc_module_name& name, BusMap& map) : sc_module(name), map_(map) {
     socket.bind(*this);
+    map.on_unmap = [this](BusAddress first, BusAddress last) {
+      if (has_granted_) socket->invalidate_direct_mem_ptr(first, last);
+    };
   }
+  ~HostMemory() override { map_.on_unmap = nullptr; }
 
   /// If set, it makes every write: for memory that another process owns, or reads as it is written.
   std::function<void(const BusMap::Region& region, std::uint8_t* at, ConstBytes bytes)> writer;
 
-  /// It never invalidates a pointer, so its initiator must keep none.
   tlm::tlm_target_socket<64> socket{"socket"};
 
  private:
@@ -30,6 +33,7 @@ class HostMemory : public sc_core::sc_module, private tlm::tlm_fw_transport_if<>
   bool get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi) override {
     if (writer && payload.is_write()) return false;
     const BusMap::Region& region = region_of(payload);
+    has_granted_ = true;
     dmi.set_dmi_ptr(region.host);
     dmi.set_start_address(region.address);
     dmi.set_end_address(region.address + region.length_bytes - 1);
@@ -59,7 +63,8 @@ class HostMemory : public sc_core::sc_module, private tlm::tlm_fw_transport_if<>
     return tlm::TLM_COMPLETED;
   }
 
-  const BusMap& map_;
+  BusMap& map_;
+  bool has_granted_ = false;  ///< until then the socket may not be bound
 };
 
 }  // namespace hfisim

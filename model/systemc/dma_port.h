@@ -1,7 +1,8 @@
-// A NIC's TLM-2.0 initiator. It asks for a direct memory pointer before each access and keeps none,
-// so memory may be unmapped at any time. Where it gets none it uses b_transport().
+// A NIC's TLM-2.0 initiator. It asks for a direct memory pointer, and keeps the latest few until
+// the target invalidates them. Where it gets none it uses b_transport().
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <tlm>
 
@@ -22,8 +23,21 @@ class DmaPort final : private tlm::tlm_bw_transport_if<> {
   void write(BusAddress address, ConstBytes from);
 
  private:
+  struct Grant {
+    BusAddress start = 0;
+    std::uint64_t length_bytes = 0;
+    std::uint8_t* memory = nullptr;
+  };
+  /// One direction.
+  struct Channel {
+    tlm::tlm_generic_payload payload;
+    std::array<Grant, 4> grants;  ///< the latest first
+
+    [[nodiscard]] std::uint8_t* find(BusAddress address, std::size_t length) const;
+  };
+
   /// Returns the target's own memory, or else null, having done the transfer with `data`.
-  std::uint8_t* access(tlm::tlm_generic_payload& payload, BusAddress address, std::uint8_t* data,
+  std::uint8_t* access(Channel& channel, BusAddress address, std::uint8_t* data,
                        std::size_t length);
 
   tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*payload*/,
@@ -31,12 +45,12 @@ class DmaPort final : private tlm::tlm_bw_transport_if<> {
                                      sc_core::sc_time& /*delay*/) override {
     return tlm::TLM_COMPLETED;
   }
-  void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}
+  void invalidate_direct_mem_ptr(sc_dt::uint64 start, sc_dt::uint64 end) override;
 
   InitiatorSocket& socket_;
   Blocking blocking_;
-  tlm::tlm_generic_payload read_;
-  tlm::tlm_generic_payload write_;
+  Channel read_;
+  Channel write_;
   tlm::tlm_dmi dmi_;
 };
 
