@@ -48,7 +48,7 @@ void SoftChip::forget_idle_senders() {
 
 Outgoing SoftChip::take_packet(std::uint32_t sender) {
   send_.fetch(sender);
-  return send_.next_size(sender) ? send_.take(sender) : Outgoing{};
+  return send_.next_packet(sender) != nullptr ? send_.take(sender) : Outgoing{};
 }
 
 void SoftChip::halt_send_context(std::uint32_t context) { send_.halt(context); }

@@ -34,7 +34,7 @@ std::optional<SendTicket> Sender::send(const ethernet::Address& to, ConstBytes h
   const std::uint64_t offset = info.geometry.send_slot(ring_.next_index());
   const Bytes slot = info.memory.subspan(offset, ethernet::kHeaderBytes + head.size());
   ethernet::write_header(slot, info.address, to, total_bytes);
-  std::ranges::copy(head, slot.begin() + ethernet::kHeaderBytes);
+  std::copy_n(head.data(), head.size(), slot.begin() + ethernet::kHeaderBytes);
   port_.spend(Work::kCopy, head.size());
   push(info.bus_address + offset, slot.size(), false);
   for (const ConstBytes piece : borrowed) {

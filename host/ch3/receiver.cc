@@ -252,7 +252,7 @@ void Receiver::on_payload(Connection& connection, ConstBytes bytes) {
     context_.counters.discarded_bytes += bytes.size();
   } else if (!bytes.empty()) {
     const std::uint64_t offset = inflow.message->arrival.length_bytes - inflow.left_bytes;
-    std::ranges::copy(bytes, &inflow.message->data.bytes()[offset]);
+    std::copy_n(bytes.data(), bytes.size(), &inflow.message->data.bytes()[offset]);
     context_.channel.spend(Work::kCopy, bytes.size());
   }
   inflow.left_bytes -= bytes.size();

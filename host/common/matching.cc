@@ -23,7 +23,7 @@ void leave(Buckets& buckets, const Key& key, Link<Entry>& link) {
 }  // namespace
 
 std::size_t Matcher::HashKey::operator()(const Key& key) const {
-  return mix_bits(key.tag + mix_bits(key.mask + key.source));
+  return mix_bits(key.tag + (key.mask + key.source) * 0x9E3779B97F4A7C15);
 }
 
 Matcher::Pattern Matcher::pattern_of(const Selector& selector) {

@@ -48,7 +48,7 @@ void encode_active(const ActiveMessage& message, Header& header, Bytes payload) 
     return;
   }
   const Bytes rest = payload.subspan(spilled_bytes(count));
-  std::ranges::copy(message.data, rest.begin());
+  std::copy_n(message.data.data(), message.data.size(), rest.begin());
   std::ranges::fill(rest.subspan(message.data.size()), 0);
   header.set<field::AmLength>(rest.size() - message.data.size());
 }

@@ -95,7 +95,7 @@ bool SendFlow::send_segment(Place& place, Sequence sequence) {
   while (length < wanted && pieces < borrowed.size()) {
     const ConstBytes piece = place.cursor.take(wanted - length);
     if (is_copied) {
-      std::ranges::copy(piece, &head[kPacketHeaderBytes + length]);
+      std::copy_n(piece.data(), piece.size(), &head[kPacketHeaderBytes + length]);
     } else {
       borrowed[pieces++] = piece;
     }

@@ -299,7 +299,7 @@ bool Receiver::refuse(const Peer& peer) {
 void Receiver::store(Inbound& message, std::uint64_t offset, ConstBytes data) {
   context_.cpu.spend(Work::kCopy, data.size());
   message.pieces.push_back({offset, data.size(), context_.shared.buffers.take(data.size())});
-  std::ranges::copy(data, message.pieces.back().buffer.bytes().data());
+  std::copy_n(data.data(), data.size(), message.pieces.back().buffer.bytes().data());
   stored_bytes_ += data.size() + kStoreOverheadBytes;
 }
 

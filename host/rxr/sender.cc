@@ -288,7 +288,7 @@ bool Sender::on_atomic_response(Peer& peer, const Parsed& response) {
     return false;
   }
   context_.cpu.spend(Work::kCopy, response.data.size());
-  std::ranges::copy(response.data, send->previous.data());
+  std::copy_n(response.data.data(), response.data.size(), send->previous.data());
   finish(*send, Status::kOk);
   return true;
 }

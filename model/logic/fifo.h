@@ -19,10 +19,12 @@ class Fifo {
   [[nodiscard]] T& front() { return slots_[head_]; }
   [[nodiscard]] T& back() { return (*this)[size_ - 1]; }
 
-  T& push(T item) {
+  /// A new last item, which holds what pop() left of an earlier one.
+  T& append() {
     if (size_ == slots_.size()) grow();
-    return (*this)[size_++] = std::move(item);
+    return (*this)[size_++];
   }
+  T& push(T item) { return append() = std::move(item); }
 
   T pop() {
     T item = std::move(front());

@@ -18,11 +18,6 @@ CoreClocks BusLane::begin_burst(std::uint64_t bytes, CoreClocks start) {
   return sent;
 }
 
-void BusLane::add(const Transfer& transfer) {
-  if (in_flight_.empty()) timer_.ring_by(burst_lands_);
-  in_flight_.push({.lands = burst_lands_, .transfer = transfer});
-}
-
 void BusLane::keep_until_landed(PacketPtr packet) { in_flight_.back().source = std::move(packet); }
 
 void BusLane::post(const Transfer& transfer) {

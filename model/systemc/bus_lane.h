@@ -33,7 +33,12 @@ class BusLane {
   /// Books the bus for the transfers that are added next, which all land at one instant. Returns
   /// when their last byte has left. A burst that has been under way since `start` takes less time.
   CoreClocks begin_burst(std::uint64_t bytes, CoreClocks start = clock_now());
-  void add(const Transfer& transfer);
+  void add(const Transfer& transfer) {
+    if (in_flight_.empty()) timer_.ring_by(burst_lands_);
+    InFlight& added = in_flight_.append();
+    added.lands = burst_lands_;
+    added.transfer = transfer;
+  }
   /// Keeps the packet, whose bytes the transfers point at, until the latest of them has landed.
   void keep_until_landed(PacketPtr packet);
   /// A burst of one word.

@@ -52,7 +52,7 @@ class CrossbarSwitch::Port final : public LinkInterface {
     nic_ = &client;
     outbound_.set_buffer(receive_buffer_bytes);
   }
-  std::optional<CoreClocks> earliest_send(std::size_t bytes, CoreClocks now) override {
+  CoreClocks earliest_send(std::size_t bytes, CoreClocks now) override {
     return inbound_.earliest_send(bytes, now);
   }
   CoreClocks send(PacketPtr packet, CoreClocks now) override {
@@ -110,9 +110,9 @@ class CrossbarSwitch::Port final : public LinkInterface {
   void forward() {
     const CoreClocks now = clock_now();
     while (!waiting_.empty()) {
-      const auto start = outbound_.earliest_send(waiting_.front().packet->size(), now);
+      const CoreClocks start = outbound_.earliest_send(waiting_.front().packet->size(), now);
       if (start != now) {
-        if (start) timer_.ring_by(*start);
+        if (start != kNotYetKnown) timer_.ring_by(start);
         return;
       }
       Parcel parcel = dequeue();
@@ -179,7 +179,7 @@ void CrossbarSwitch::enter(Port& input, PacketPtr packet, bool lost) {
   } else if (lost) {
     input.lose(parcel, kLostOutgoing);
   } else {
-    route(std::move(parcel), std::nullopt, input);
+    route(std::move(parcel), kNoPort, input);
   }
 }
 
@@ -187,15 +187,15 @@ void CrossbarSwitch::route_inserted() {
   while (!inserted_.empty()) {
     Inserted next = inserted_.pop();
     const std::uint32_t source = next.packet->sideband.source_nic;
-    route({.packet = std::move(next.packet)}, next.output,
+    route({.packet = std::move(next.packet)}, next.output.value_or(kNoPort),
           *ports_.at(source < ports_.size() ? source : 0));
   }
 }
 
-void CrossbarSwitch::route(Parcel parcel, std::optional<std::uint32_t> output, Port& source) {
-  if (!output) output = protocol_.route(*parcel.packet);
-  if (output && *output < ports_.size() && ports_[*output]->has_nic()) {
-    ports_[*output]->enqueue(std::move(parcel));
+void CrossbarSwitch::route(Parcel parcel, std::uint32_t output, Port& source) {
+  if (output == kNoPort) output = protocol_.route(*parcel.packet);
+  if (output < ports_.size() && ports_[output]->has_nic()) {
+    ports_[output]->enqueue(std::move(parcel));
   } else {
     source.discard_unroutable(parcel);
   }

@@ -54,7 +54,7 @@ class CrossbarSwitch : public sc_core::sc_module {
 
   void enter(Port& input, PacketPtr packet, bool lost);
   void route_inserted();
-  void route(Parcel parcel, std::optional<std::uint32_t> output, Port& source);
+  void route(Parcel parcel, std::uint32_t output, Port& source);
 
   const LinkProtocol& protocol_;
   WireTap* tap_;

@@ -12,8 +12,8 @@ class EthernetLink final : public LinkProtocol {
     return kPreambleBytes + packet_bytes + ethernet::kFcsBytes + kGapBytes;
   }
 
-  [[nodiscard]] std::optional<std::uint32_t> route(const Packet& packet) const override {
-    if (packet.size() < ethernet::DestinationMacLow::kEnd) return std::nullopt;
+  [[nodiscard]] std::uint32_t route(const Packet& packet) const override {
+    if (packet.size() < ethernet::DestinationMacLow::kEnd) return kNoPort;
     return ethernet::simulated_place({.mac = ethernet::destination_mac(packet.bytes())}).nic;
   }
 

@@ -35,8 +35,8 @@ void HfiEgress::set_stalled(std::uint32_t sender, bool stalled) {
   notice(sender);
 }
 
-std::optional<std::size_t> HfiEgress::packet_to_send(std::uint32_t sender) {
-  return senders_[sender].is_stalled ? std::nullopt : logic_.next_size(sender);
+const Packet* HfiEgress::packet_to_send(std::uint32_t sender) {
+  return senders_[sender].is_stalled ? nullptr : logic_.next_packet(sender);
 }
 
 void HfiEgress::pump() {
@@ -48,7 +48,7 @@ void HfiEgress::pump() {
 
 void HfiEgress::prepare(std::uint32_t sender) {
   const std::uint32_t read_bytes = senders_[sender].is_stalled ? 0 : logic_.fetch(sender);
-  if (!packet_to_send(sender)) {
+  if (packet_to_send(sender) == nullptr) {
     senders_[sender].is_busy = false;
     notice(sender);
     return;
@@ -66,13 +66,12 @@ bool HfiEgress::launch_next() {
     return false;
   }
   // A stall, a restart or a halt may have taken the packet away.
-  const std::optional<std::size_t> bytes = packet_to_send(sender);
-  if (bytes && !link_takes(*bytes, now)) return false;
+  const Packet* const next = packet_to_send(sender);
+  if (next != nullptr && !link_takes(next->size(), now)) return false;
   ready_.pop();
-  if (Outgoing outgoing = bytes ? logic_.take(sender) : Outgoing{}; outgoing.packet) {
-    const Packet* const sent = outgoing.packet.get();
+  if (Outgoing outgoing = next != nullptr ? logic_.take(sender) : Outgoing{}; outgoing.packet) {
     wire_free_at_ = link_->send(std::move(outgoing.packet), now);
-    if (probe_ != nullptr) probe_->launched(sent, sender, wire_free_at_ - now);
+    if (probe_ != nullptr) probe_->launched(next, sender, wire_free_at_ - now);
     senders_[sender].not_before = wire_free_at_ + outgoing.pause;
   }
   prepare(sender);
@@ -80,12 +79,12 @@ bool HfiEgress::launch_next() {
 }
 
 bool HfiEgress::link_takes(std::size_t bytes, CoreClocks now) {
-  const std::optional<CoreClocks> start = link_->earliest_send(bytes, now);
+  const CoreClocks start = link_->earliest_send(bytes, now);
   if (start == now) {
     counters_.waited += now - std::exchange(waiting_since_, std::nullopt).value_or(now);
     return true;
   }
-  if (start) timer_.ring_by(*start);
+  if (start != kNotYetKnown) timer_.ring_by(start);
   if (!waiting_since_) {
     waiting_since_ = now;
     ++counters_.waits;

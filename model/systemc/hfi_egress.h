@@ -47,8 +47,7 @@ class HfiEgress {
     CoreClocks not_before{0};
   };
 
-  /// Its size.
-  [[nodiscard]] std::optional<std::size_t> packet_to_send(std::uint32_t sender);
+  [[nodiscard]] const Packet* packet_to_send(std::uint32_t sender);
   void pump();
   void prepare(std::uint32_t sender);
   /// False if nothing more can happen now.

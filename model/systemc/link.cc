@@ -34,15 +34,15 @@ void Link::set_up(bool up) {
   for (std::size_t index = 0; index < in_flight_.size(); ++index) in_flight_[index].lost = true;
 }
 
-std::uint32_t Link::credits_for(std::size_t bytes) const {
+std::uint32_t Link::credits_for(std::size_t wire_bytes) const {
   return static_cast<std::uint32_t>(
-      std::min<std::size_t>(divide_up(protocol_.wire_bytes(bytes), kCreditBytes), buffer_credits_));
+      std::min<std::size_t>(divide_up(wire_bytes, kCreditBytes), buffer_credits_));
 }
 
-std::optional<CoreClocks> Link::earliest_send(std::size_t bytes, CoreClocks now) {
+CoreClocks Link::earliest_send(std::size_t bytes, CoreClocks now) {
   while (!returns_.empty() && returns_.front().arrives <= now) credits_ += returns_.pop().credits;
 
-  const std::uint32_t needed = credits_for(bytes);
+  const std::uint32_t needed = credits_for(protocol_.wire_bytes(bytes));
   CoreClocks earliest = std::max(now, wire_.free_at());
   std::uint32_t credits = credits_;
   for (std::size_t index = 0; credits < needed && index < returns_.size(); ++index) {
@@ -50,14 +50,15 @@ std::optional<CoreClocks> Link::earliest_send(std::size_t bytes, CoreClocks now)
     earliest = std::max(earliest, returns_[index].arrives);
   }
   sender_waits_ = !is_up_ || credits < needed;
-  return sender_waits_ ? std::nullopt : std::optional{earliest};
+  return sender_waits_ ? kNotYetKnown : earliest;
 }
 
 CoreClocks Link::send(PacketPtr packet, CoreClocks now) {
-  const std::uint32_t needed = credits_for(packet->size());
+  const std::size_t wire_bytes = protocol_.wire_bytes(packet->size());
+  const std::uint32_t needed = credits_for(wire_bytes);
   ensure(is_up_ && needed <= credits_, "a packet is sent only when the link can take it");
   credits_ -= needed;
-  const CoreClocks end = wire_.book(protocol_.wire_bytes(packet->size()), now);
+  const CoreClocks end = wire_.book(wire_bytes, now);
   const CoreClocks arrives = now + latency_ + receiver_.cut_through.value_or(end - now);
   if (in_flight_.empty()) timer_.ring_by(arrives);
   in_flight_.push({.arrives = arrives, .packet = std::move(packet)});
@@ -65,7 +66,7 @@ CoreClocks Link::send(PacketPtr packet, CoreClocks now) {
 }
 
 void Link::release(std::size_t bytes, CoreClocks when) {
-  returns_.push({when + latency_, credits_for(bytes)});
+  returns_.push({when + latency_, credits_for(protocol_.wire_bytes(bytes))});
   wake_sender();
 }
 

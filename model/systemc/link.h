@@ -13,14 +13,18 @@
 
 namespace hfisim {
 
+// These two stand in for std::optional, whose return stalls the processor once for each packet.
+inline constexpr std::uint32_t kNoPort = ~std::uint32_t{0};
+inline constexpr CoreClocks kNotYetKnown = CoreClocks::max();
+
 /// What links and the switch must know of one kind of network.
 class LinkProtocol {
  public:
   virtual ~LinkProtocol() = default;
   /// With the CRC and any other framing.
   [[nodiscard]] virtual std::size_t wire_bytes(std::size_t packet_bytes) const = 0;
-  /// The switch port that the packet names, which need not exist.
-  [[nodiscard]] virtual std::optional<std::uint32_t> route(const Packet& packet) const = 0;
+  /// The switch port that the packet names, which need not exist, or kNoPort.
+  [[nodiscard]] virtual std::uint32_t route(const Packet& packet) const = 0;
   /// Marks it as having met congestion. False if it has no place for a mark.
   virtual bool mark(Packet& packet) const = 0;
   [[nodiscard]] virtual bool has_marks() const { return true; }
@@ -41,10 +45,9 @@ class LinkEnd {
  public:
   virtual ~LinkEnd() = default;
   virtual void attach(LinkClient& client, std::uint32_t receive_buffer_bytes) = 0;
-  /// When a packet of this size could start. Nothing means that the link is down, or that the far
-  /// end has yet to make room.
-  [[nodiscard]] virtual std::optional<CoreClocks> earliest_send(std::size_t bytes,
-                                                                CoreClocks now) = 0;
+  /// When a packet of this size could start. kNotYetKnown means that the link is down, or that the
+  /// far end has yet to make room.
+  [[nodiscard]] virtual CoreClocks earliest_send(std::size_t bytes, CoreClocks now) = 0;
   /// earliest_send() has just answered `now`. Returns when the last byte will have left.
   virtual CoreClocks send(PacketPtr packet, CoreClocks now) = 0;
   /// The buffer that a packet of this size holds is free from `when` on.
@@ -69,7 +72,7 @@ class Link {
   void set_up(bool up);
 
   // As in LinkEnd.
-  [[nodiscard]] std::optional<CoreClocks> earliest_send(std::size_t bytes, CoreClocks now);
+  [[nodiscard]] CoreClocks earliest_send(std::size_t bytes, CoreClocks now);
   CoreClocks send(PacketPtr packet, CoreClocks now);
   void release(std::size_t bytes, CoreClocks when);
 
@@ -84,7 +87,7 @@ class Link {
     std::uint32_t credits = 0;
   };
 
-  [[nodiscard]] std::uint32_t credits_for(std::size_t bytes) const;
+  [[nodiscard]] std::uint32_t credits_for(std::size_t wire_bytes) const;
   void deliver_due();
   void wake_sender();
 

@@ -12,10 +12,10 @@ class OmniPath final : public LinkProtocol {
     return round_up(packet_bytes + kIcrcBytes, kFlitBytes);
   }
 
-  [[nodiscard]] std::optional<std::uint32_t> route(const Packet& packet) const override {
-    if (packet.size() < lrh::Dlid::kEnd) return std::nullopt;
+  [[nodiscard]] std::uint32_t route(const Packet& packet) const override {
+    if (packet.size() < lrh::Dlid::kEnd) return kNoPort;
     const std::uint32_t lid = lrh::Dlid::get(packet.bytes().data());
-    return lid == 0 ? std::nullopt : std::optional{lid - 1};
+    return lid == 0 ? kNoPort : lid - 1;
   }
 
   /// Neither CRC covers FECN.

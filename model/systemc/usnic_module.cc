@@ -87,8 +87,8 @@ void UsnicModule::receive_traced(const Packet& frame) {
 void UsnicModule::pump_sends() {
   while (!is_send_stalled_ && (outgoing_.frame || fetch()) && has_come(outgoing_.ready)) {
     const CoreClocks now = clock_now();
-    const std::optional<CoreClocks> start = link->earliest_send(outgoing_.frame->size(), now);
-    if (!start || !has_come(*start)) return;
+    const CoreClocks start = link->earliest_send(outgoing_.frame->size(), now);
+    if (start == kNotYetKnown || !has_come(start)) return;
     const Packet* const sent = outgoing_.frame.get();
     const CoreClocks end = link->send(std::move(outgoing_.frame), now);
     if (probe_ != nullptr) probe_->launched(sent, 0, end - now);

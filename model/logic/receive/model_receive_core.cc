@@ -13,9 +13,8 @@ void ModelReceiveCore::submit(const RegisterAccess& access, CoreClocks now) {
 }
 
 std::optional<CoreClocks> ModelReceiveCore::advance(CoreClocks now, RetireSink& sink) {
-  constexpr CoreClocks kNever = CoreClocks::max();
   while (true) {
-    const CoreClocks packet = packet_due().value_or(kNever);
+    const CoreClocks packet = packet_due();
     const CoreClocks access = accesses_.empty() ? kNever : accesses_.front().due;
     const CoreClocks next = std::min(packet, access);
     if (next == kNever) return std::nullopt;
@@ -24,15 +23,14 @@ std::optional<CoreClocks> ModelReceiveCore::advance(CoreClocks now, RetireSink& 
   }
 }
 
-std::optional<CoreClocks> ModelReceiveCore::packet_due() {
-  if (packets_.empty() || !next_slot_) return std::nullopt;
-  return std::max(packets_.front().due, *next_slot_);
+CoreClocks ModelReceiveCore::packet_due() {
+  return packets_.empty() ? kNever : std::max(packets_.front().due, next_slot_);
 }
 
 void ModelReceiveCore::offer_packet(CoreClocks at, RetireSink& sink) {
   const auto result = logic_.receive(packets_.front().work);
   if (const auto* stall = std::get_if<Stall>(&result)) {
-    next_slot_.reset();
+    next_slot_ = kNever;
     if (reported_stall_ != *stall) sink.packet_stalled(stall->for_eager_space);
     reported_stall_ = *stall;
     return;
@@ -50,7 +48,7 @@ void ModelReceiveCore::retire_access(RetireSink& sink) {
     return;
   }
   logic_.write(access.address, access.value);
-  if (!next_slot_) next_slot_ = due;
+  if (next_slot_ == kNever) next_slot_ = due;
   sink.retire_access(0);
 }
 

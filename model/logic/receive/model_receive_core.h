@@ -30,13 +30,15 @@ class ModelReceiveCore : public ReceiveCore {
   std::optional<CoreClocks> advance(CoreClocks now, RetireSink& sink) override;
 
  private:
+  static constexpr CoreClocks kNever = CoreClocks::max();
+
   template <class Work>
   struct Timed {
     Work work;
     CoreClocks due;
   };
 
-  [[nodiscard]] std::optional<CoreClocks> packet_due();
+  [[nodiscard]] CoreClocks packet_due();
   void offer_packet(CoreClocks at, RetireSink& sink);
   void retire_access(RetireSink& sink);
 
@@ -44,8 +46,8 @@ class ModelReceiveCore : public ReceiveCore {
   ReceiveLogic logic_;
   Fifo<Timed<Arrival>> packets_;
   Fifo<Timed<RegisterAccess>> accesses_;
-  /// No packet retires before this. Nothing means not before a register write.
-  std::optional<CoreClocks> next_slot_ = CoreClocks{0};
+  /// No packet retires before this. kNever means not before a register write.
+  CoreClocks next_slot_{0};
   /// What the sink last heard that the oldest packet waits for.
   std::optional<Stall> reported_stall_;
 };

@@ -146,12 +146,11 @@ std::uint32_t SendLogic::fetch(std::uint32_t sender) {
   return reg::is_engine(sender) ? engine(sender).fetch() : 0;
 }
 
-std::optional<std::size_t> SendLogic::next_size(std::uint32_t sender) {
-  const auto size_in = [](auto& source) -> std::optional<std::size_t> {
-    if (!source.has_packet()) return std::nullopt;
-    return source.front().packet->size();
+const Packet* SendLogic::next_packet(std::uint32_t sender) {
+  const auto first_in = [](auto& source) -> const Packet* {
+    return source.has_packet() ? source.front().packet.get() : nullptr;
   };
-  return reg::is_engine(sender) ? size_in(engine(sender)) : size_in(context(sender));
+  return reg::is_engine(sender) ? first_in(engine(sender)) : first_in(context(sender));
 }
 
 Outgoing SendLogic::take(std::uint32_t sender) {

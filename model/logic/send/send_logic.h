@@ -61,8 +61,8 @@ class SendLogic {
   [[nodiscard]] bool has_work(std::uint32_t sender);
   /// Lets an engine read its next packet, and returns the bytes that crossed the bus.
   std::uint32_t fetch(std::uint32_t sender);
-  /// The size of the packet that take() would give, if there is one.
-  [[nodiscard]] std::optional<std::size_t> next_size(std::uint32_t sender);
+  /// The packet that take() would give, or null.
+  [[nodiscard]] const Packet* next_packet(std::uint32_t sender);
   /// Checks and finishes that packet, and gives the host its space back. A refused packet halts a
   /// context, whereas an engine goes on.
   [[nodiscard]] Outgoing take(std::uint32_t sender);

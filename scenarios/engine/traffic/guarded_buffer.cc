@@ -85,6 +85,10 @@ std::optional<std::string> GuardedBuffer::find_wrong_data(Pattern pattern,
 }
 
 std::optional<std::string> GuardedBuffer::consume(Pattern pattern, std::size_t length_bytes) {
+  if (next_ != nullptr) {
+    __builtin_prefetch(next_ - kGuardBytes);
+    __builtin_prefetch(next_ + kGuardBytes);
+  }
   for (std::size_t done = 0; Bytes rest : segments_) {
     while (!rest.empty() && done < length_bytes) {
       const Bytes piece = rest.first(std::min({rest.size(), length_bytes - done, kCachedBytes}));

@@ -32,6 +32,9 @@ class GuardedBuffer {
   [[nodiscard]] std::span<const Bytes> segments() { return segments_; }
   [[nodiscard]] std::span<const ConstBytes> const_segments() const { return const_segments_; }
 
+  /// A hint for consume(). Thousands of small buffers, each in its own page, outgrow the caches.
+  void precedes(const GuardedBuffer& next) { next_ = next.const_segments_.front().data(); }
+
   void write(Pattern pattern);
   void poison(std::size_t length_bytes);
 
@@ -48,6 +51,7 @@ class GuardedBuffer {
  private:
   BufferArena& arena_;
   Bytes guarded_;
+  const std::uint8_t* next_ = nullptr;
   std::vector<Bytes> segments_;
   std::vector<ConstBytes> const_segments_;
 };

@@ -84,6 +84,8 @@ OpenOperation& MessageBoard::begin(StreamId stream_id, bool is_send,
     posted.buffer = std::move(side.idle.back());
     side.idle.pop_back();
   }
+  if (side.newest != nullptr) side.newest->precedes(*posted.buffer);
+  side.newest = posted.buffer.get();
   return posted;
 }
 

@@ -37,6 +37,7 @@ class MessageBoard {
   struct Side {
     std::uint64_t begun = 0;
     std::vector<BufferPtr> idle;
+    GuardedBuffer* newest = nullptr;
   };
   struct Sides {
     Side sender;

@@ -18,7 +18,11 @@ OpenOperation& OpenOperations::open(MessageId message, bool is_send) {
   const std::uint32_t slot = free_slots_.back();
   free_slots_.pop_back();
   serial_ = std::max(serial_ + 1, 1U);
-  return slots_[slot] = {serial_ * kFirstId + slot, message, is_send};
+  OpenOperation& opened = slots_[slot];
+  opened.id = serial_ * kFirstId + slot;
+  opened.message = message;
+  opened.is_send = is_send;
+  return opened;
 }
 
 NodeId OpenOperations::node_of(const OpenOperation& operation) const {
@@ -39,6 +43,10 @@ OpenOperation& OpenOperations::find(NodeId node, const Completion& completion) {
 
 void OpenOperations::close(OpenOperation& operation) {
   free_slots_.push_back(static_cast<std::uint32_t>(std::exchange(operation.id, 0) % kFirstId));
+  operation.is_repost = false;
+  operation.buffer.reset();
+  operation.shared_position = 0;
+  operation.sighting.reset();
 }
 
 std::vector<std::string> OpenOperations::awaited(NodeId node) const {

@@ -95,7 +95,7 @@ TEST_F(SendSide, APacketLeavesWithItsHcrcAndWithoutItsPbcOrPadding) {
   write(ConstBytes{blocks}.first(128));
   EXPECT_FALSE(logic.has_work(kContext));
   logic.write_pio(kBody + 128, ConstBytes{blocks}.last(64));
-  ASSERT_EQ(logic.next_size(kContext), 124);
+  ASSERT_EQ(logic.next_packet(kContext)->size(), 124);
 
   const PacketPtr packet = logic.take(kContext).packet;
   EXPECT_TRUE(hcrc_is_right(packet->bytes()));
