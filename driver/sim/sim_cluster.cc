@@ -108,7 +108,7 @@ class SimCluster::Impl final : private WireTap {
   std::vector<EventSink*> events;
   std::unique_ptr<LinkProtocol> protocol;
   CrossbarSwitch fabric;
-  Timer alarm;
+  SimTimer alarm;
   std::vector<Server> servers;
   std::deque<Node> nodes;
 

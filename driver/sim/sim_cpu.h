@@ -50,7 +50,7 @@ class SimCpu {
   bool is_woken_ = false;
   bool is_stalled_ = false;
   bool defers_stalls_ = false;
-  Timer deadline_;
+  SimTimer deadline_;
   std::optional<Thread> thread_;
 };
 

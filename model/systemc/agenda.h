@@ -1,5 +1,5 @@
-// What the Timers and Threads of a simulation wait for, in order of time. One SC_METHOD serves them
-// all, and SystemC knows only when that is next needed.
+// What the SimTimers and Threads of a simulation wait for, in order of time. One SC_METHOD serves
+// them all, and SystemC knows only when that is next needed.
 //
 // It keeps step with SystemC's time, unless it is told that it may run ahead. That is temporal
 // decoupling, as in TLM-2.0, and spares a trip through the kernel for each event. A Thread that
@@ -65,7 +65,7 @@ class Agenda {
   void leave();
 
   /// Lets it run ahead of SystemC, up to just before `horizon`. Only for a simulation whose
-  /// processes are all Timers and Threads, and wait for nothing else.
+  /// processes are all SimTimers and Threads, and wait for nothing else.
   void run_ahead_until(Instant horizon) {
     horizon_ = horizon;
     relays_ = true;

@@ -58,7 +58,7 @@ class BusLane {
   std::function<void(const Transfer&)> land_;
   CoreClocks burst_lands_{0};
   Fifo<InFlight> in_flight_;
-  Timer timer_;
+  SimTimer timer_;
 };
 
 }  // namespace hfisim

@@ -137,7 +137,7 @@ class CrossbarSwitch::Port final : public LinkInterface {
   Link outbound_;
   Fifo<Parcel> waiting_;
   std::uint64_t waiting_bytes_ = 0;
-  Timer timer_;
+  SimTimer timer_;
   SwitchPortCounters counters_;
 };
 

@@ -61,7 +61,7 @@ class CrossbarSwitch : public sc_core::sc_module {
   std::uint32_t mark_threshold_bytes_;
   std::vector<std::unique_ptr<Port>> ports_;
   Fifo<Inserted> inserted_;
-  Timer insert_timer_;
+  SimTimer insert_timer_;
 };
 
 }  // namespace hfisim

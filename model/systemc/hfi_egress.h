@@ -65,7 +65,7 @@ class HfiEgress {
   CoreClocks wire_free_at_{0};
   std::optional<CoreClocks> waiting_since_;
   EgressCounters counters_;
-  Timer timer_;
+  SimTimer timer_;
 };
 
 }  // namespace hfisim

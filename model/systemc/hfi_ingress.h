@@ -60,7 +60,7 @@ class HfiIngress final : private RetireSink {
   Fifo<InCore> in_core_;
   ReceiveCounters counters_;
   ReceiveMonitor monitor_{events_};
-  Timer timer_;
+  SimTimer timer_;
 };
 
 }  // namespace hfisim

@@ -102,7 +102,7 @@ class Link {
   std::uint32_t credits_ = 0;
   Fifo<InFlight> in_flight_;
   Fifo<Return> returns_;
-  Timer timer_;
+  SimTimer timer_;
 };
 
 }  // namespace hfisim

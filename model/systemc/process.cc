@@ -50,7 +50,7 @@ void Thread::nudge() {
 
 void Thread::on_due() { agenda_.resume(*resume_); }
 
-Timer::Timer(const char* name, std::function<void()> action, Blocking blocking)
+SimTimer::SimTimer(const char* name, std::function<void()> action, Blocking blocking)
     : action_(std::move(action)) {
   if (blocking == Blocking::kAllowed) {
     thread_ = std::make_unique<Thread>(name, [this] {
@@ -59,9 +59,9 @@ Timer::Timer(const char* name, std::function<void()> action, Blocking blocking)
   }
 }
 
-Timer::~Timer() { agenda_.forget(*this); }
+SimTimer::~SimTimer() { agenda_.forget(*this); }
 
-void Timer::post_notice() {
+void SimTimer::post_notice() {
   const Instant at = std::max(due_, agenda_.now());
   if (posted_ != 0 && posted_for_[posted_ - 1] <= at) return;
   posted_ = std::min(posted_ + 1, kNotices);
@@ -69,7 +69,7 @@ void Timer::post_notice() {
   agenda_.post(notices_[posted_ - 1], at);
 }
 
-void Timer::on_due() {
+void SimTimer::on_due() {
   --posted_;
   if (due_ == kNever) return;
   if (due_ > agenda_.now()) return post_notice();

@@ -52,12 +52,12 @@ class Thread final : private Agenda::Client {
 enum class Blocking { kNever, kAllowed };
 
 /// Calls its action at a chosen time: from an SC_METHOD, or from a Thread if it may block.
-class Timer final : private Agenda::Client {
+class SimTimer final : private Agenda::Client {
  public:
-  Timer(const char* name, std::function<void()> action, Blocking blocking = Blocking::kNever);
-  ~Timer();
-  Timer(const Timer&) = delete;
-  Timer& operator=(const Timer&) = delete;
+  SimTimer(const char* name, std::function<void()> action, Blocking blocking = Blocking::kNever);
+  ~SimTimer();
+  SimTimer(const SimTimer&) = delete;
+  SimTimer& operator=(const SimTimer&) = delete;
 
   /// Replaces the time. One that is not in the future rings after the caller has returned.
   void set(Deadline when) {

@@ -13,7 +13,7 @@ namespace hfisim {
 /// Make it before its modules, call end() while they still exist, and destroy it after them.
 class Simulation {
  public:
-  /// Only where every process is a Timer or a Thread that waits for nothing else may they run
+  /// Only where every process is a SimTimer or a Thread that waits for nothing else may they run
   /// ahead of SystemC's time.
   enum class Pace { kInStep, kAhead };
 
@@ -23,16 +23,16 @@ class Simulation {
   Simulation(const Simulation&) = delete;
   Simulation& operator=(const Simulation&) = delete;
 
-  /// Runs until pause() or until nothing is pending. An exception from a Timer or a Thread ends the
-  /// simulation, and comes out here as it was thrown.
+  /// Runs until pause() or until nothing is pending. An exception from a SimTimer or a Thread ends
+  /// the simulation, and comes out here as it was thrown.
   void run() { run_before(std::nullopt); }
   /// The same, but only for what happens before `limit`. Returns whether anything is pending.
   bool run_before(Deadline limit);
   void pause() const;
-  /// Lets every Thread return, which is the only way to free its stack. No Timer rings again.
+  /// Lets every Thread return, which is the only way to free its stack. No SimTimer rings again.
   void end() noexcept;
 
-  // For Timer and Thread. Each also works where there is no Simulation.
+  // For SimTimer and Thread. Each also works where there is no Simulation.
 
   static void call_guarded(const std::function<void()>& body);
   [[nodiscard]] static bool has_ended();

@@ -91,7 +91,7 @@ class UsnicModule : public sc_core::sc_module,
   bool is_send_stalled_ = false;
   bool is_receive_stalled_ = false;
   /// One for both sides, since the DMA port takes one read at a time.
-  Timer timer_;
+  SimTimer timer_;
 };
 
 }  // namespace hfisim

@@ -1,4 +1,4 @@
-// Running ahead of SystemC changes nothing that a Timer or a Thread can see.
+// Running ahead of SystemC changes nothing that a SimTimer or a Thread can see.
 #include "hfisim/model/systemc/agenda.h"
 
 #include <deque>
@@ -20,13 +20,13 @@ using Log = std::vector<std::pair<std::int64_t, std::size_t>>;
 
 std::int64_t now_ps() { return simulated_now().time_since_epoch().count(); }
 
-/// Timers and threads that set each other off, with delays so short that most of them tie.
+/// SimTimers and threads that set each other off, with delays so short that most of them tie.
 Log play(Pace pace, std::optional<Duration> step, bool pauses) {
   constexpr std::size_t kTimers = 6;
   Simulation simulation(pace);
   RandomStream random(1, "ties");
   Log log;
-  std::deque<Timer> timers;
+  std::deque<SimTimer> timers;
   std::deque<Thread> threads;
   const auto act = [&](std::size_t who) {
     log.emplace_back(now_ps(), who);
@@ -66,8 +66,8 @@ TEST(Agenda, GivesOneOrderHoweverTheRunIsPacedAndCut) {
 
 TEST(Agenda, ForgetsATimerThatIsDestroyed) {
   Simulation simulation(Pace::kAhead);
-  std::optional<Timer> doomed(std::in_place, "doomed", [] { ADD_FAILURE(); });
-  Timer destroyer("destroyer", [&] { doomed.reset(); });
+  std::optional<SimTimer> doomed(std::in_place, "doomed", [] { ADD_FAILURE(); });
+  SimTimer destroyer("destroyer", [&] { doomed.reset(); });
   destroyer.set(Instant{Duration{5}});
   doomed->set(Instant{Duration{9}});
   simulation.run();
@@ -78,7 +78,7 @@ TEST(Agenda, ForgetsATimerThatIsDestroyed) {
 TEST(Agenda, KeepsSystemCsTimeInAPlatformThatHasNoSimulation) {
   using namespace sc_core;
   std::vector<sc_time> rung;
-  Timer timer("timer", [&] { rung.push_back(sc_time_stamp()); });
+  SimTimer timer("timer", [&] { rung.push_back(sc_time_stamp()); });
   timer.set(Instant{Duration{40}});
   sc_spawn([&] {
     sc_core::wait(10, SC_PS);

@@ -211,10 +211,10 @@ TEST_F(Platform, AnErrorResponseToDmaFailsTheRunAndNamesThePacket) {
                                          ::testing::EndsWith("\nthe write is for packet 41"))));
 }
 
-TEST(Timers, RingOnceAtTheLastTimeSetHoweverOftenItMoves) {
+TEST(SimTimers, RingOnceAtTheLastTimeSetHoweverOftenItMoves) {
   Simulation simulation;
   std::vector<Instant> rung;
-  Timer timer("timer", [&] { rung.push_back(simulated_now()); });
+  SimTimer timer("timer", [&] { rung.push_back(simulated_now()); });
   RandomStream random(1, "moves");
   std::vector<Instant> expected;
   Thread mover("mover", [&] {
