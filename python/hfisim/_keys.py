@@ -597,6 +597,8 @@ class Corrupt(WireFault):
     payload."""
     header_offset: int | str | None = None
     """The byte's place in the header."""
+    xor: int | None = None
+    """The bits of that byte that are flipped. Default: a seeded choice."""
     undetected: bool = False
     """Also repairs the CRCs, so that no NIC notices."""
 
