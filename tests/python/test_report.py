@@ -123,6 +123,17 @@ def test_a_timeout_leaves_the_traffic_its_room_in_the_plots(show, tmp_path):
     assert 80 < float(goodput.split()[1]) < 110  # the link has 100 Gb/s
 
 
+def test_keys_and_plots_move_the_ladder(show, tmp_path):
+    hs.run("tid/lost-nak", trace=tmp_path)
+    page = show(place="#packet-13")
+    page.keyboard.press("n")
+    assert page.get_attribute(".current", "data-id") == "14"
+    page.click("#close-packet")
+    frame = page.locator("#plots .frame").first.bounding_box()
+    page.mouse.click(frame["x"] + frame["width"] / 2, frame["y"] + 10)
+    assert 40 < float(page.text_content(".current time").removesuffix(" us")) < 80
+
+
 def test_a_packet_is_found_by_its_id_even_in_a_fold(show, tmp_path):
     sent = []
     hs.run(transfer(), trace=tmp_path, on_packet=sent.append)
@@ -192,6 +203,12 @@ def test_every_protocol(show, tmp_path, protocol, backend):
     assert marks_in(page, "fault") == 1
     assert marks_in(page, "resend") >= 1
     assert ("EAGER_SEND" in page.text_content("#rows")) == (protocol == "ch3")
+
+
+def test_a_usnic_ring_that_is_being_filled_is_not_a_shortage(show, tmp_path):
+    hs.run("usnic/jumbo-frames", trace=tmp_path)
+    low = show().locator("#plots >> text=/^low /").text_content()
+    assert int(low.split()[1].replace(",", "")) > 900  # of 1,023, and it takes 22 frames
 
 
 def test_one_node_of_many_can_be_seen_alone(show, tmp_path):

@@ -35,7 +35,10 @@ function chooseShown(rows, failedPacket) {
 
   const opcodes = new Set();
   rows.forEach((row, index) => {
-    if (isLeftOut(row)) return show(index, index);
+    if (isLeftOut(row)) {
+      series.clear();
+      return show(index, index);
+    }
     if (row.silence && isNews("silence", index, 3)) show(index - 1, index);
     if (row.id && row.id === failedPacket) show(index - ROWS_AROUND_FAILURE, index + ROWS_AROUND_FAILURE);
     if (isPacket(row) && !opcodes.has(row.op)) show(index, index);

@@ -1,7 +1,7 @@
 // The ladder diagram: a lane for each node, and a row for each packet or event, in order of time.
 
 const ROWS_PER_UNFOLDING = 100;
-const MOST_LANE_HEADS = 16;
+const MOST_LANE_HEADS = 12;
 
 class Ladder {
   // Shows all of the run's rows, or those that involve one node.
@@ -23,11 +23,11 @@ class Ladder {
     const lanes = nodesIn(this.rows);
     this.isLabelled = lanes.length <= 2;
     const margin = 28;
-    const spread = this.isLabelled ? 400 : Math.min(340, 90 * (lanes.length - 1));
+    const spread = this.isLabelled ? 400 : Math.min(280, 90 * (lanes.length - 1));
     const xOf = (index) => margin + Math.round((index * spread) / Math.max(lanes.length - 1, 1));
     this.x = new Map(lanes.map((node, index) => [node, xOf(index)]));
 
-    const every = lanes.length <= MOST_LANE_HEADS ? 1 : Math.ceil(lanes.length / 8);
+    const every = lanes.length <= MOST_LANE_HEADS ? 1 : Math.ceil(lanes.length / 4);
     const named = lanes.filter((_, index) => index % every === 0);
     const lifeline = (node) =>
       `linear-gradient(var(--rule), var(--rule)) ${this.x.get(node)}px 0 / 1.5px 100% no-repeat`;
@@ -37,7 +37,7 @@ class Ladder {
     classList.toggle("labelled", this.isLabelled);
 
     const heads = named.map((node, index) => {
-      const isBrief = index > 0 && lanes.length > 6 && node < this.run.nodes;
+      const isBrief = (index > 0 || named.length > 8) && lanes.length > 5 && node < this.run.nodes;
       return placed(html("b", "", isBrief ? node : this.nameOf(node)), this.x.get(node));
     });
     byId("lane-heads").replaceChildren(

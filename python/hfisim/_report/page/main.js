@@ -132,7 +132,9 @@ class Page {
 
   scrollTo(element, shareAbove) {
     const scroller = byId("scroller");
-    scroller.scrollTop = element.offsetTop - shareAbove * (scroller.clientHeight - element.offsetHeight);
+    const wanted = element.offsetTop - shareAbove * (scroller.clientHeight - element.offsetHeight);
+    const topRow = [...byId("rows").children].find((each) => each.offsetTop >= wanted) ?? element;
+    scroller.scrollTop = topRow.offsetTop - byId("lane-heads").offsetHeight;
   }
 
   select(element) {

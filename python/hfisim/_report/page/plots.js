@@ -79,6 +79,14 @@ function goodputOf({ goodput, "bytes verified": verified }) {
   return { all, lines: [], nodes: Infinity };
 }
 
+// A ring starts empty, and its first filling is no shortage.
+function onceStocked(lows) {
+  const first = lows.findIndex((low) => low >= 0);
+  const isFilling = lows[first] === 0 && lows.some((low) => low > 0);
+  const stocked = lows.findIndex((low, column) => low > 0 && !(lows[column + 1] > low));
+  return isFilling ? [...lows].fill(-1, 0, stocked) : lows;
+}
+
 class Plots {
   constructor(chart, node, onPick) {
     this.axis = new Axis(chart);
@@ -129,6 +137,7 @@ class Plots {
     const isRate = name === "goodput";
     const lines = this.chooseLines(plot, node, isRate);
     if (isRate) for (const line of lines) line.values = asRate(line.values, this.axis);
+    if (plot.is_supply) for (const line of lines) line.values = onceStocked(line.values);
     const spell = (value) => (value < 0 ? "–" : isRate ? rateFormat.format(value) : grouped(value));
     const known = (line) => line.values.filter((value) => value >= 0);
     const extremeOf = (line) => (plot.is_supply ? Math.min : Math.max)(...known(line));
