@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from conftest import PROGRAM
 from wireshark_rig import dissect, table
 
 import hfisim as hs
@@ -133,3 +134,15 @@ def test_a_failure_is_a_comment(tmp_path):
     assert hs.run(scenario, trace=tmp_path).failure.check == "data"
     told = [comment for comments in comments_of(tmp_path).values() for comment in comments]
     assert "the run fails: data: " in told[-1]
+
+
+def test_a_programs_packets_are_captured_with_their_faults(cli, tmp_path):
+    (tmp_path / "faults.toml").write_text('[[fault]]\ndo = "drop"\nopcode = "EXPTID"\nnth = 2')
+    program = [PROGRAM, "run", "--backend", "hfi1", "mine.toml"]
+    (tmp_path / "mine.toml").write_text('[[traffic]]\nsrc = 0\ndst = 1\nsize = "128KiB"')
+    done = cli("exec", "--faults", "faults.toml", "--trace", "out", "--", *program)
+    assert done.returncode == 0, done.stderr
+    frames = dissect(tmp_path / "out", "frame.comment", "hfisim.psm.seq")
+    (hit,) = [frame for frame in frames if "frame.comment" in frame]
+    assert hit["hfisim.psm.seq"] == ["1"]
+    assert hit["frame.comment"][0].startswith("fault[0] drops EXPTID")

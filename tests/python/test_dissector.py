@@ -265,6 +265,14 @@ def test_naks_are_marked_and_opcodes_filter_by_name(tmp_path):
     assert probes == {"ERR_CHK", "ERR_CHK_GEN"}
 
 
+def test_rudp_is_not_taken_for_stun(tmp_path):
+    scenario = hs.Scenario(protocol="rudp", traffic=[hs.Message(src=1, dst=0, size=1)])
+    assert hs.run(scenario, trace=tmp_path)
+    for how in ({}, {"lua": False, "options": ["--disable-protocol", "classicstun"]}):
+        frames = dissect(tmp_path, *TROUBLE, "classicstun", **how)
+        assert frames == [{"frame.number": ["1"]}, {"frame.number": ["2"]}]
+
+
 def test_a_part_of_a_capture_keeps_its_protocol(tmp_path):
     hs.run("rxd/lost-data", trace=tmp_path)
     whole = dissect(tmp_path, INFO)

@@ -117,6 +117,7 @@ def test_values_are_written_as_in_a_file(option, values):
         (["fault.optional=true"], "say which: fault[0].optional, fault[1].optional"),
         (["node1.timing.link_rate=1Gb/s"], "only the keys of node1.nic"),
         (["nic.=1"], "expected a key"),
+        (["nic=1"], "expected a key"),
         (["nic.mtu"], "expected KEY=V1,V2"),
         (["nic.mtu=2048,"], "a value is missing"),
         (["seed=1,1"], "listed twice"),

@@ -126,7 +126,8 @@ def _entry_key(section: str, words: list[str], table: Table) -> Key:
 def resolve(typed: str, table: Table) -> Key:
     """What the key means in this scenario. Raises InputError, with a cause that leaves it out."""
     words = [word.strip() for word in re.sub(r"\[([^]]*)]", r".\1", typed).split(".")]
-    if not all(words):
+    is_table = len(words) == 1 and words[0] in (*_SETTINGS, *_ENTRIES, "expect")
+    if is_table or not all(words):
         raise InputError("expected a key such as nic.mtu or traffic[0].size")
     if len(words) == 1 and (found := _section_of(words[0], table)):
         words.insert(0, found)

@@ -32,9 +32,19 @@ local function find_contents(tvb, protocol, nic)
   return HFI_HEADER_BYTES, length, route .. hex(30, 2)
 end
 
-function hfisim.dissector(tvb, pinfo, root)
+--- The protocol, the NIC, and more words if a fault injected the packet. Nil for others' captures.
+local function read_interface()
   local field = interface_name()
-  local protocol, nic, rest = tostring(field and field.value):match("^hfisim (%w+) (%w+)(.*)")
+  return tostring(field and field.value):match("^hfisim (%w+) (%w+)(.*)")
+end
+
+-- Claiming the usNIC's ports keeps Wireshark from guessing: some of RUDP's packets look like STUN.
+local datagram = Proto("hfisim.datagram", "Datagram (hfisim)")
+function datagram.dissector(tvb) return read_interface() and tvb:len() or 0 end
+DissectorTable.get("udp.port"):add("50000-50127", datagram)
+
+function hfisim.dissector(tvb, pinfo, root)
+  local protocol, nic, rest = read_interface()
   if not OUTERMOST[protocol] then return end
   local start, length, route = find_contents(tvb, protocol, nic)
   local packet = open(OUTERMOST[protocol], tvb, start, length, root)
