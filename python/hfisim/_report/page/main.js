@@ -4,7 +4,7 @@ class Page {
   constructor(run) {
     this.run = run;
     this.hasFailed = document.body.matches(".fail");
-    findSilences(run.rows, run.least_silence);
+    if (run.sees_packets) findSilences(run.rows, run.least_silence);
     this.end = this.drawEnd();
     byId("node-filter").append(
       new Option("All nodes", ""),
@@ -91,7 +91,9 @@ class Page {
 
   open() {
     const { rows, failed_packet: blamed } = this.run;
-    const first = this.hasFailed ? rows.find((row) => blamed && row.id === blamed) : rows.find((row) => row.remarks);
+    const first = this.hasFailed
+      ? rows.find((row) => blamed && row.id === blamed)
+      : (rows.find((row) => hasMark(row, "fault")) ?? rows.find((row) => row.remarks));
     const index = this.ladder.rows.indexOf(first);
     if (this.hasFailed) this.goTo(index >= 0 ? this.ladder.reveal(index) : this.end);
     else if (index >= 0) this.scrollTo(this.ladder.reveal(index), 0.12);
