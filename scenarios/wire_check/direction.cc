@@ -81,7 +81,7 @@ std::optional<std::uint32_t> Direction::complete(const PsmPacket& completion) {
     object("TID-20", "completes send descriptor {:#x}, which has sent nothing for any open window",
            completion.sd());
   }
-  window->send_completion();
+  window->send_completion(completion);
   const std::uint32_t rd = window->rd();
   windows_->finished_genc[rd] = static_cast<std::uint16_t>(window->genc());
   close(*window);

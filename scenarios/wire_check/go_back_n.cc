@@ -11,6 +11,8 @@ namespace hfisim::wire_check {
 namespace {
 
 constexpr std::size_t kSmallestRing = 4;
+/// What libpsm2 expects, at either width, once it has stepped back from PSN 0 (WK-3).
+constexpr std::uint32_t kBelowZero = field::Ack::Bits::kMax;
 
 /// A change to any one field changes the hash, since each step is one-to-one.
 std::uint64_t hash_message(const PsmPacket& packet) {
@@ -58,6 +60,13 @@ Position GoBackN::position_of(std::uint32_t psn) const {
   return sent_ + (ahead > limits_.psn_mask / 2 ? ahead - limits_.psn_mask - 1 : ahead);
 }
 
+void GoBackN::check_width(const char* verb, std::uint32_t psn) const {
+  if (psn > limits_.psn_mask) {
+    object("GBN-1", "{} PSN {}, which does not fit in {} bits", verb, psn,
+           std::popcount(limits_.psn_mask));
+  }
+}
+
 void GoBackN::make_room() {
   if (ring_.empty()) ring_ = rings_.take();
   if (sent_ - heard_ < std::ssize(ring_)) return;
@@ -69,6 +78,7 @@ void GoBackN::make_room() {
 }
 
 Position GoBackN::send_data(const PsmPacket& packet) {
+  check_width("has", packet.get<bth::Psn>());
   if (!limits_.first_psn) limits_.first_psn = packet.get<bth::Psn>();
   const Position position = position_of(packet.get<bth::Psn>());
   const std::uint64_t message = hash_message(packet);
@@ -154,8 +164,12 @@ void GoBackN::check_resend(const PsmPacket& packet, Position position, std::uint
 }
 
 Position GoBackN::send_answer(const PsmPacket& packet) {
-  if (!limits_.first_psn) limits_.first_psn = packet.get<field::Ack>();
-  const Position position = position_of(packet.get<field::Ack>());
+  const std::uint32_t expected = packet.get<field::Ack>();
+  if (expected != kBelowZero || !may_step_below_zero_) {
+    check_width("acknowledges all before", expected);
+  }
+  if (!limits_.first_psn) limits_.first_psn = expected;
+  const Position position = position_of(expected);
   const bool nak = packet.opcode() == Opcode::kNak;
   const char* rule = nak ? "GBN-18" : packet.is_answer() ? "GBN-14" : "GBN-7";
   if (position < 0) {
@@ -190,14 +204,16 @@ void GoBackN::check_nak(Position position) {
   }
 }
 
-// Any PSN will do: libpsm2 names some that it has not sent (WK-13).
+// Any PSN that fits will do: libpsm2 names some that it has not sent (WK-13).
 Position GoBackN::send_probe(const PsmPacket& packet) const {
+  check_width("has", packet.get<bth::Psn>());
   return position_of(packet.get<bth::Psn>());
 }
 
 Position GoBackN::pass_data(const PsmPacket& packet, bool held) {
   const Position position = position_of(packet.get<bth::Psn>());
   budget_.pass_data(position, held);
+  if (packet.get<bth::Psn>() == limits_.psn_mask && packet.is_grant()) may_step_below_zero_ = true;
   if (position < heard_ || position >= sent_) return position;
   Original& first = original(position);
   first.passed = true;
@@ -223,7 +239,7 @@ Position GoBackN::pass_answer(const PsmPacket& packet) {
 }
 
 Position GoBackN::pass_probe(const PsmPacket& packet) {
-  const Position position = send_probe(packet);
+  const Position position = position_of(packet.get<bth::Psn>());
   budget_.pass_probe(position);
   return position;
 }

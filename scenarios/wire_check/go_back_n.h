@@ -37,7 +37,7 @@ class GoBackN {
 
   GoBackN(const SenderLimits& limits, Spares<Ring>& rings) : limits_(limits), rings_(rings) {}
 
-  // Each returns the position that the packet names. Only the first two object.
+  // Each returns the position that the packet names. Only the first three object.
   Position send_data(const PsmPacket& packet);
   /// An ACK, a NAK, or the acknowledgement on a sequenced packet of the other direction.
   Position send_answer(const PsmPacket& packet);
@@ -65,6 +65,7 @@ class GoBackN {
   [[nodiscard]] Original& original(Position position) {
     return ring_[static_cast<std::size_t>(position) & (ring_.size() - 1)];
   }
+  void check_width(const char* verb, std::uint32_t psn) const;
   void make_room();
   void check_jump(Position position);
   void check_first_sending(const PsmPacket& packet, std::uint64_t message);
@@ -94,6 +95,8 @@ class GoBackN {
   std::uint64_t open_end_ = 0;
 
   NakBudget budget_;
+  /// A grant with the highest PSN was passed, so its receiver may step back from 0 (TID-37).
+  bool may_step_below_zero_ = false;
   bool excused_ = false;
 };
 

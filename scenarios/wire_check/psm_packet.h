@@ -46,7 +46,8 @@ using RdGenc = Le16<40>;  ///< in a grant or ERR_CHK_GEN
 using RdIndex = Le32<44>;
 using DataRdGenc = Le16<38>;  ///< in EXPTID
 using ExpOffset = Le32<52>;
-using Restart = Le32<52, 0, 31>;  ///< in a tidflow's NAK
+using Restart = Le32<52, 0, 31>;    ///< in a tidflow's NAK
+using WindowEnd = Le32<36, 0, 31>;  ///< in EXPTID_COMPLETION
 }  // namespace field
 
 /// CON-4, from the start of the payload.

@@ -1,6 +1,7 @@
 #include "hfisim/scenarios/wire_check/window.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "hfisim/scenarios/wire_check/objection.h"
@@ -18,8 +19,16 @@ void Window::open(const PsmPacket& cts, const GoBackN& carrier, Position positio
   state_.first_sequence = cts.get<field::GrantStart>() & kSequenceMask;
   state_.used = state_.offered = generation_of(cts.get<field::GrantStart>());
   pieces_.clear();
+  check_width("gives out", cts.get<field::GrantStart>());
   check_generation_exists(state_.offered);
   grant_.read(cts);
+}
+
+void Window::check_width(const char* verb, std::uint32_t psn) const {
+  if (psn > state_.limits.psn_mask) {
+    object("TID-2", "{} generation {}, which does not fit in {} bits", verb,
+           psn / (kSequenceMask + 1), std::popcount(generation_of(state_.limits.psn_mask)));
+  }
 }
 
 void Window::check_generation_exists(std::uint32_t generation) const {
@@ -40,6 +49,7 @@ void Window::check_sender(const PsmPacket& packet) {
            *state_.sd);
   }
 
+  check_width("has", packet.get<bth::Psn>());
   const std::uint32_t generation = generation_of(packet.get<bth::Psn>());
   if (generation == state_.used) return;
   if (generation != state_.offered) {
@@ -128,6 +138,7 @@ Position Window::send_probe(const PsmPacket& packet) {
 }
 
 Position Window::send_answer(const PsmPacket& packet) {
+  check_width("answers", packet.get<field::Ack>());
   const Position position = position_of(packet.get<field::Ack>());
   const bool nak = packet.opcode() == Opcode::kNak;
   if (position > state_.passed) {
@@ -143,6 +154,7 @@ Position Window::send_answer(const PsmPacket& packet) {
 void Window::check_nak(const PsmPacket& packet) {
   const std::uint32_t old = packet.get<field::Ack>();
   const std::uint32_t restart = packet.get<field::Restart>();
+  check_width("gives out", restart);
   const std::uint32_t generation = generation_of(restart);
   if (position_of(restart) != position_of(old)) {
     object("TID-22", "stops tidflow {} at sequence {}, but restarts it at {}", state_.rd,
@@ -165,7 +177,8 @@ void Window::check_nak(const PsmPacket& packet) {
   }
 }
 
-void Window::send_completion() const {
+void Window::send_completion(const PsmPacket& packet) const {
+  check_width("completes", packet.get<field::WindowEnd>());
   if (bytes_sent() < grant_.tid_bytes()) {
     object("TID-20", "completes tidflow {}, but only {} of its {} bytes were sent", state_.rd,
            bytes_sent(), grant_.tid_bytes());

@@ -26,7 +26,7 @@ class Window {
   Position send_data(const PsmPacket& packet);
   Position send_answer(const PsmPacket& packet);
   Position send_probe(const PsmPacket& packet);
-  void send_completion() const;
+  void send_completion(const PsmPacket& packet) const;
   Position pass_data(const PsmPacket& packet);
   Position pass_answer(const PsmPacket& packet);
   Position pass_probe(const PsmPacket& packet);
@@ -89,6 +89,7 @@ class Window {
   [[nodiscard]] std::uint32_t bytes_sent() const {
     return pieces_.empty() ? 0 : pieces_.back().offset + pieces_.back().length;
   }
+  void check_width(const char* verb, std::uint32_t psn) const;
   void check_generation_exists(std::uint32_t generation) const;
   void check_sender(const PsmPacket& packet);
   void check_order(Position position);

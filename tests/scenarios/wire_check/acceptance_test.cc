@@ -35,6 +35,9 @@ void move_starts(Exchange& exchange, bool extended, std::uint32_t psn, std::uint
     if (packet.is_sequenced() || packet.opcode() == kErrChk) step.set<bth::Psn>(flat(own));
     if (packet.opcode() == kExpTid || packet.opcode() == kErrChkGen) step.set<bth::Psn>(split(own));
     if (packet.is_grant()) step.set<field::GrantStart>(split(step.get<field::GrantStart>()));
+    if (packet.opcode() == kExpTidCompletion) {
+      step.set<field::WindowEnd>(split(step.get<field::WindowEnd>()));
+    }
     if (is_tid_answer(step)) {
       step.set<field::Ack>(split(ack)).set<field::Restart>(split(step.get<field::Restart>()));
     } else if (packet.is_sequenced() || packet.is_answer()) {
@@ -65,6 +68,13 @@ TEST_P(Captured, IsAcceptedAcrossEveryWrapWhetherOrNotTheStartIsKnown) {
       EXPECT_EQ(exchange.play()->tally().excused, 0);
     }
   }
+}
+
+TEST_P(Captured, IsAcceptedWithItsJunkWhenPsnsHave24Bits) {  // HDR-5, HDR-7
+  Exchange exchange(GetParam());
+  exchange.options.extended_psn = false;
+  for (Step& step : exchange.steps) step.set<Le32<32, 31, 1>>(1);
+  EXPECT_EQ(exchange.play()->tally().excused, 0);
 }
 
 TEST_P(Captured, IsAcceptedWithChecksums) {
@@ -151,6 +161,20 @@ TEST(Accepts, AGrantThatIsRefusedAgainAndAgain) {  // TID-37
     x.insert_after(x.at(kLongCts, 1), x.at(kNak).repeat());
   }
   EXPECT_EQ(x.verdict(), "accepted");
+}
+
+TEST(Accepts, AnUnmaskedStepBackOnlyOverAGrantThatWasPassed) {  // WK-3
+  Exchange x("loss_cts");
+  move_starts(x, false, 0xFFFFFF, 0);
+  x.erase_after(x.at(kLongCts, 1));
+  x.steps.push_back(x.at(kNak).repeat().set<field::Ack>(0x7FFFFFFF));
+  x.steps.push_back(x.steps.back().repeat().set<bth::Opcode>(0xC9));
+  EXPECT_EQ(x.verdict(), "accepted");
+  x.steps.back().set<field::Ack>(0x1FFFFFF);
+  EXPECT_THAT(x.verdict(), StartsWith("GBN-1:"));
+  x.steps.pop_back();
+  x.at(kLongCts, 1).drop();
+  EXPECT_THAT(x.verdict(), StartsWith("GBN-1:"));
 }
 
 TEST(Accepts, ANakForADamagedLastPacket) {
@@ -269,6 +293,14 @@ TEST(Tampering, WithATidflowExcusesItWhoeverIsNamed) {
   EXPECT_EQ(x.verdict(), "accepted");
   x.at(kExpTid, 20).drop();
   EXPECT_THAT(x.verdict(), StartsWith("TID-20"));
+}
+
+TEST(Tampering, WithAProbeExcusesTheEchoOfItsWideGeneration) {
+  Exchange x("loss_tid_last");
+  x.options.extended_psn = false;
+  x.at(kErrChkGen).alter<bth::Generation>(0x2000, Condition::kTampered);
+  x.at(kNak).add<field::Ack>(1 << 24);
+  EXPECT_EQ(x.verdict(), "accepted");
 }
 
 TEST(Tampering, FollowsTheConnidxRatherThanTheSource) {

@@ -275,6 +275,47 @@ std::vector<Case> tidflow_cases() {
 }
 INSTANTIATE_TEST_SUITE_P(Tidflow, Objects, testing::ValuesIn(tidflow_cases()), name_of_case);
 
+/// Turns extended PSNs off, and sets one bit above the 24 in a field of one packet.
+template <class F>
+std::function<void(Exchange&)> widen(Opcode opcode, std::size_t nth = 0, int bit = 24) {
+  return [=](Exchange& x) {
+    x.options.extended_psn = false;
+    x.at(opcode, nth).add<F>(std::int64_t{1} << bit);
+  };
+}
+
+std::vector<Case> width_cases() {
+  return {
+      {"AWidePsn", "tiny", widen<bth::Psn>(kTiny), "GBN-1",
+       "has PSN 16777216, which does not fit in 24 bits"},
+      {"APsnWithItsTopBit", "tiny", widen<bth::Psn>(kTiny, 0, 30), "GBN-1", "has PSN 1073741824"},
+      {"AWideResend", "loss_eager", widen<bth::Psn>(kEager, 6), "GBN-1", "has PSN 16777218"},
+      {"AWideProbe", "loss_short_last", widen<bth::Psn>(kErrChk), "GBN-1", "has PSN 16777216"},
+      {"AWideAck", "short", widen<field::Ack>(kAck), "GBN-1", "all before PSN 16777220"},
+      {"AWideNak", "loss_eager", widen<field::Ack>(kNak), "GBN-1", "all before PSN 16777218"},
+      {"AWidePiggybackedAck", "tiny", widen<field::Ack>(kTiny), "GBN-1", "all before PSN 16777216"},
+      {"AWideGrant", "loss_tid_middle", widen<field::GrantStart>(kLongCts), "TID-2",
+       "gives out generation 8192, which does not fit in 13 bits"},
+      {"WideTidflowData", "loss_tid_middle", widen<bth::Psn>(kExpTid, 1), "TID-2",
+       "has generation 8192"},
+      {"AWideTidflowProbe", "loss_tid_last", widen<bth::Psn>(kErrChkGen), "TID-2",
+       "has generation 8192"},
+      {"AWideTidflowAck", "loss_tid_middle",
+       [](Exchange& x) {
+         widen<field::Ack>(kNak)(x);
+         x.at(kNak).set<bth::Opcode>(0xC9);
+       },
+       "TID-2", "answers generation 8192"},
+      {"AWideTidflowNak", "loss_tid_middle", widen<field::Ack>(kNak), "TID-2",
+       "answers generation 8192"},
+      {"AWideRestart", "loss_tid_middle", widen<field::Restart>(kNak), "TID-2",
+       "gives out generation 8193"},
+      {"AWideCompletion", "loss_tid_middle", widen<field::WindowEnd>(kExpTidCompletion), "TID-2",
+       "completes generation 8193"},
+  };
+}
+INSTANTIATE_TEST_SUITE_P(Width, Objects, testing::ValuesIn(width_cases()), name_of_case);
+
 TEST(Objection, IsAWireFailureThatNamesThePacket) {
   Exchange exchange("eager_sdma");
   exchange.at(kEager, 1).drop();
