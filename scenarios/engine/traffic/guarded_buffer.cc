@@ -85,9 +85,10 @@ std::optional<std::string> GuardedBuffer::find_wrong_data(Pattern pattern,
 }
 
 std::optional<std::string> GuardedBuffer::consume(Pattern pattern, std::size_t length_bytes) {
-  if (next_ != nullptr) {
-    __builtin_prefetch(next_ - kGuardBytes);
-    __builtin_prefetch(next_ + kGuardBytes);
+  if (later_ != nullptr) {
+    for (const std::uint8_t* line : {later_ - kGuardBytes, later_, later_ + kGuardBytes}) {
+      __builtin_prefetch(line);
+    }
   }
   for (std::size_t done = 0; Bytes rest : segments_) {
     while (!rest.empty() && done < length_bytes) {

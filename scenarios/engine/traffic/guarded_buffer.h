@@ -32,8 +32,9 @@ class GuardedBuffer {
   [[nodiscard]] std::span<const Bytes> segments() { return segments_; }
   [[nodiscard]] std::span<const ConstBytes> const_segments() const { return const_segments_; }
 
-  /// A hint for consume(). Thousands of small buffers, each in its own page, outgrow the caches.
-  void precedes(const GuardedBuffer& next) { next_ = next.const_segments_.front().data(); }
+  /// Has consume() fetch the start of `later` into the cache. Thousands of small buffers, each in
+  /// its own page, do not stay there.
+  void precedes(const GuardedBuffer& later) { later_ = later.const_segments_.front().data(); }
 
   void write(Pattern pattern);
   void poison(std::size_t length_bytes);
@@ -51,7 +52,7 @@ class GuardedBuffer {
  private:
   BufferArena& arena_;
   Bytes guarded_;
-  const std::uint8_t* next_ = nullptr;
+  const std::uint8_t* later_ = nullptr;
   std::vector<Bytes> segments_;
   std::vector<ConstBytes> const_segments_;
 };

@@ -84,8 +84,6 @@ OpenOperation& MessageBoard::begin(StreamId stream_id, bool is_send,
     posted.buffer = std::move(side.idle.back());
     side.idle.pop_back();
   }
-  if (side.newest != nullptr) side.newest->precedes(*posted.buffer);
-  side.newest = posted.buffer.get();
   return posted;
 }
 
@@ -114,6 +112,9 @@ Receive MessageBoard::begin_receive(StreamId stream_id, std::optional<std::uint6
   const Stream& stream = streams_[stream_id];
   OpenOperation& posted = begin(stream_id, false, cancelled);
   posted.sighting = sighting;
+  GuardedBuffer*& earlier = latest_buffers_[receives_begun_++ % latest_buffers_.size()];
+  if (earlier != nullptr) earlier->precedes(*posted.buffer);
+  earlier = posted.buffer.get();
   if (!stream.is_exclusive) {
     posted.shared_position = shared_receives_.size();
     shared_receives_.push_back({posted.message});

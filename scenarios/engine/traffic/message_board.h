@@ -1,6 +1,7 @@
 // The scoreboard's part for messages that are matched.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -37,7 +38,6 @@ class MessageBoard {
   struct Side {
     std::uint64_t begun = 0;
     std::vector<BufferPtr> idle;
-    GuardedBuffer* newest = nullptr;
   };
   struct Sides {
     Side sender;
@@ -64,6 +64,9 @@ class MessageBoard {
   OpenOperations& open_;
   std::function<bool(NodeId)> runs_here_;
   std::vector<Sides> sides_;
+  /// Of the latest receives: about as many as a stack completes in one go.
+  std::array<GuardedBuffer*, 32> latest_buffers_{};
+  std::uint64_t receives_begun_ = 0;
   bool has_blocking_sends_ = false;  ///< which may hold up the next message of any stream
   std::vector<MessageId> shared_sends_;
   std::vector<std::size_t> cancelled_sends_;  ///< positions in shared_sends_
