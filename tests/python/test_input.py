@@ -90,6 +90,30 @@ def test_bad_input_names_its_cause(tmp_path, content, cause):
 
 
 @pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("at = 5us", 'write at = "5us"'),
+        ("at = 1.5 ms  # later", 'write at = "1.5 ms"'),
+        ("op = pingpong", 'write op = "pingpong"'),
+        ("sync = True", "write sync = true"),
+        ("count = 010", "write count = 10"),
+        ("count: 10", "write count = 10"),
+        ("src = 0", "that key is given twice"),
+        ("count\u00a0= 2", "column 6 holds U+00A0 (no-break space); retype it in plain ASCII"),
+        ("at = \u201c5us\u201d", "column 6 holds U+201C (left double quotation mark); retype"),
+        ("count = 2\rtag = 1", "a line ends in a carriage return alone"),
+    ],
+)
+@pytest.mark.parametrize("end", ["", "\n", "\r\n"])
+def test_a_syntax_error_shows_its_line_and_the_fix(tmp_path, line, end, advice):
+    with pytest.raises(hs.InputError) as refusal:
+        load(tmp_path, (TRAFFIC + line + end).encode())
+    _, shown, told = str(refusal.value).split("\n")
+    assert shown.split() == line.split()
+    assert told.startswith(advice)
+
+
+@pytest.mark.parametrize(
     ("content", "advice"),
     [
         (TRAFFIC + "seed = 3", '"seed" belongs above the first table'),
