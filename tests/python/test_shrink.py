@@ -216,6 +216,19 @@ NOISE = {"do": "duplicate", "opcode": "SHORT", "every": 2}
 TRAFFIC = [message("128KiB"), message(100, count=20)]
 
 
+def test_a_lost_last_packet_stays_the_last():
+    fault, expect = {"do": "drop", "opcode": "SHORT", "nth": 48}, {"time": {"max": "1ms"}}
+    small = shrunk({"traffic": [message(9, count=48)], "fault": [fault], "expect": expect})
+    assert small["traffic"] == [{"op": "message"} | message(9)]
+    assert small["fault"][0]["nth"] == 1
+
+
+def test_a_round_trip_becomes_the_one_message_that_matters():
+    fault = {"do": "corrupt", "undetected": True, "src": 1, "opcode": "SHORT", "nth": 3}
+    small = shrunk({"traffic": [message(100, op="pingpong", count=5)], "fault": [fault]})
+    assert [(e["op"], e["src"], "count" in e) for e in small["traffic"]] == [("message", 1, False)]
+
+
 def test_a_counter_that_falls_short_gets_no_lower():
     name = "node0.host.nak_recv"
     small = shrunk({"traffic": TRAFFIC, "fault": [NOISE, LOSS], "expect": {name: {"min": 2}}})

@@ -115,6 +115,7 @@ def _reduce(search: Search) -> None:
                 continue
             faults.simplify(search)
             traffic.remove_entries(search, thorough)
+            traffic.remove_answers(search)
             traffic.remove_nodes(search)
             traffic.remove_bytes(search)
             traffic.remove_settings(search, thorough)

@@ -47,7 +47,8 @@ class Runner:
         self.runs += 1
         outcome = run_trial(self.child, table, self.options, min(limit_s, self.cpu_limit_s), log)
         self.cpu_s += outcome.cpu_s
-        if outcome.fired is not None:
+        is_first_crash = self.runs == 1 and outcome.cpu_s < self.cpu_limit_s
+        if outcome.fired is not None or is_first_crash:
             self._slowest_s = max(self._slowest_s, outcome.cpu_s)
         return outcome
 

@@ -1,6 +1,7 @@
 """The passes that leave fewer entries, nodes, bytes and settings."""
 
 import functools
+import math
 import re
 from collections.abc import Callable, Sequence
 
@@ -39,6 +40,17 @@ def remove_entries(search: Search, thorough: bool) -> None:
     )
 
 
+def remove_answers(search: Search) -> None:
+    """Messages in one direction or the other, in place of round trips."""
+    for index, entry in enumerate(search.table["traffic"]):
+        if entry["op"] == "pingpong":
+            there = entry | {"op": "message"}
+            back = there | {"src": entry["dst"], "dst": entry["src"]}
+            search.attempt(
+                *(edits.replaced(search.table, "traffic", index, one) for one in (there, back))
+            )
+
+
 def remove_nodes(search: Search) -> None:
     """Those that do nothing, and then those whose work another can take over."""
 
@@ -69,6 +81,16 @@ def _number(entry: Table, key: str) -> int:
     return _native.size_bytes({key: entry.get(key, 1)})
 
 
+def _sooner(search: Search, new: int, old: int) -> Table:
+    """The faults as much earlier as the traffic is shorter, so that a last packet stays last."""
+    table = search.recording.counted(search.recording.hits)
+    for index, rule in enumerate(table["fault"]):
+        if isinstance(rule.get("nth"), int):
+            nth = math.ceil(rule["nth"] * new / old)
+            table = edits.replaced(table, "fault", index, rule | {"nth": nth})
+    return table
+
+
 def _set(search: Search, index: int, key: str, value: int) -> bool:
     entry = search.table["traffic"][index]
     if key == "count":
@@ -78,7 +100,14 @@ def _set(search: Search, index: int, key: str, value: int) -> bool:
         if "recv_size" in entry:  # a buffer stays too short, or long enough
             spare = _number(entry, "recv_size") - _number(entry, key)
             changed["recv_size"] = _spell_size(max(value + spare, value // 2))
-    return _attempt(search, lambda table: edits.replaced(table, "traffic", index, changed))
+
+    def change(table: Table) -> Table:
+        return edits.replaced(table, "traffic", index, changed)
+
+    return _attempt(search, change) or (
+        0 < len(search.recording.hits) <= FEW_HITS
+        and search.attempt(change(_sooner(search, value, _number(entry, key))))
+    )
 
 
 def remove_bytes(search: Search) -> None:
