@@ -12,6 +12,7 @@ namespace {
 constexpr std::uint32_t kMostTimedPackets = 32;
 // WK-10: with more of a window in flight, its receiver would read the table as behind the shadow.
 constexpr std::uint32_t kMostInFlight = Sequence::kMax / 2;
+constexpr std::uint32_t kMostNaksInVain = 32;  // GBN-24
 
 constexpr EventKind kProbeRepeated{
     "err_chk_repeated",
@@ -20,6 +21,9 @@ constexpr EventKind kWindowProbed{
     "err_chk_gen_sent", "times out on node {0}'s window on tidflow {1} and sends ERR_CHK_GEN"};
 constexpr EventKind kPaused{
     "congestion_pause", "gets a NAK with BECN from node {0}, and waits {1} us before it resends"};
+constexpr EventKind kGivesWay{
+    "fruitless_pause",
+    "keeps getting the same NAK from node {0}, and waits {1} us before it resends"};
 constexpr EventKind kGoesBack{"go_back",
                               "gets node {0}'s NAK on flow {1} and resends from PSN {2}"};
 constexpr EventKind kBlockTrimmed{"dmaflow_trim",
@@ -281,6 +285,8 @@ void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart, bool becn) {
   if (!position) return;
   if (window_) window_->generation = context_.tidflow_psn(restart).generation;
   release_before(*position);
+  // GBN-24. A resend can find the peer's queue still full of the one before, every time.
+  const bool keeps_failing = !window_ && ++naks_since_advance_ > kMostNaksInVain;
   while (Block* block = sent_.back()) pending_.push_front(block->link);
   watch_head();
   if (pending_.empty()) {
@@ -291,25 +297,27 @@ void SendFlow::on_nak(std::uint32_t value, std::uint32_t restart, bool becn) {
     ++context_.counters.nak_recv;
     COVER(context_.events, bins::kPsnWrap, width_of(first_),
           {{psn_at(highest_sent_ - 1) < psn_at(acknowledged_), "going_back"}});
-    if (becn) pause();
+    if (becn || keeps_failing) pause(becn);
     trim_head();
   }
   path_.transmitter.submit(*this, engine());
 }
 
 // GBN-20. The wait is random, so that the senders of an incast do not come back together.
-void SendFlow::pause() {
+void SendFlow::pause(bool becn) {
+  paused_by_becn_ = becn;
   if (!window_) credits_ = 1;
   const Instant end =
       context_.after(pending_.front()->timeout, (1 + context_.backoff.fraction()) / 2);
   pause_timer_.arm(end);
   ++context_.counters.congestion_pauses;
   const auto wait = std::chrono::duration_cast<std::chrono::microseconds>(end - context_.now);
-  context_.events.record(kPaused, {route_.id(), static_cast<std::uint64_t>(wait.count())});
+  context_.events.record(becn ? kPaused : kGivesWay,
+                         {route_.id(), static_cast<std::uint64_t>(wait.count())});
 }
 
 void SendFlow::resume() {
-  rate_.on_becn();
+  if (paused_by_becn_) rate_.on_becn();
   path_.transmitter.submit(*this, engine());
 }
 
@@ -320,7 +328,10 @@ void SendFlow::open_fully() {
 }
 
 void SendFlow::release_before(std::uint64_t position) {
-  if (position > acknowledged_) ++context_.advances;
+  if (position > acknowledged_) {
+    ++context_.advances;
+    naks_since_advance_ = 0;
+  }
   acknowledged_ = position;
   for (LinkedList<Block>* list : {&sent_, &pending_}) {
     while (!list->empty() && list->front()->end_position() <= position) {

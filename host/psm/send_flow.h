@@ -60,7 +60,7 @@ class SendFlow final : public PacketSource {
 
   [[nodiscard]] std::optional<std::uint64_t> position_of(std::uint32_t value) const;
   void acknowledge(std::uint32_t value, bool becn);
-  void pause();
+  void pause(bool becn);
   void resume();
   void open_fully();
   void release_before(std::uint64_t position);
@@ -100,6 +100,8 @@ class SendFlow final : public PacketSource {
   bool owes_probe_ = false;
   std::optional<SdmaTicket> probe_dma_;
   std::uint32_t unanswered_probes_ = 0;
+  std::uint32_t naks_since_advance_ = 0;
+  bool paused_by_becn_ = false;
 };
 
 }  // namespace hfisim::psm
