@@ -104,7 +104,8 @@ class Faults:
         if kind == "corrupt" and dice.chance(0.4):
             if self._protocol == "psm" and dice.chance(0.5):
                 return {"header_offset": dice.pick(_STEERING_BYTES)}
-            return {"header_offset": dice.between(0, 55 if self._protocol == "psm" else 19)}
+            offset = dice.between(0, 55 if self._protocol == "psm" else 19)
+            return {"header_offset": offset, "xor": dice.spread(1, 127)}
         if kind == "truncate":
             return {"to": dice.spread(0, dice.pick((8, self._rig.payload - 1)))}
         if kind == "flag":

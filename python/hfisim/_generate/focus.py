@@ -23,9 +23,13 @@ class Focus:
     long_share: float = 0
     """How many of the entries, at least, get long messages."""
     flood: tuple[int, int] | None = None
-    """The range of the count of an added entry of short messages."""
+    """The range of the count of added entries whose messages are all in flight at once."""
+    flood_sizes: tuple[int, int] = (0, 64)
     faults: tuple[str, ...] = ()
     """Kinds that are used whenever they are allowed."""
+    rules: tuple[Knobs, ...] = ()
+    """Rules that are added if their kind is allowed, and act on the early traffic."""
+    recv_offsets: tuple[int, int] | None = None
 
 
 NONE = Focus(weight=60)
@@ -54,6 +58,52 @@ HUGE_PAGES = Focus(
     long_share=1,
     faults=("drop",),
 )
+SLIVERS = Focus(
+    weight=3,
+    protocols=("psm",),
+    nic={
+        "page_runs": lambda dice: [1, dice.between(1, 3)],
+        "expected_entries": (8,),
+        "ecc_erratum": (True,),
+        "header_suppression": (True,),
+    },
+    host={"expected_tid": (True,), "eager_limit": (1000,), "initial_tidflow_sequence": (0,)},
+    packets=(32, 300),
+    long_share=1,
+    flood=(4, 12),
+    flood_sizes=(32 * KIB, 128 * KIB - 1),
+    rules=(
+        {
+            "do": ("flag",),
+            "rhf": ("ECC",),
+            "opcode": ("EXPTID",),
+            "sequence": (0,),
+            "attempt": (1,),
+        },
+    ),
+    recv_offsets=(4060, 4095),
+)
+"""A window starts with a packet so short that the ECC erratum could hide its error."""
+
+LYING_HEADERS = Focus(
+    weight=3,
+    protocols=("psm",),
+    host={"expected_tid": (True,), "eager_limit": (1000,), "window": (32 * KIB, 128 * KIB)},
+    packets=(200, 1000),
+    long_share=1,
+    rules=(
+        {
+            "do": ("corrupt",),
+            "opcode": ("EXPTID",),
+            "header_offset": (11, 32, 36, 40, 44, 44, 44, 48, 52),
+            "xor": (1, 2, 3),
+            "probability": (0.05, 0.15),
+        },
+        {"do": ("drop",), "opcode": ("EXPTID",), "probability": (0.05,)},
+    ),
+)
+"""A damaged header names a neighbour of its own descriptor or sequence, which also exists."""
+
 DIVERSION = Focus(
     weight=6,
     protocols=("psm",),
@@ -118,6 +168,8 @@ _ALL = (
     MARATHON,
     WINDOWS,
     HUGE_PAGES,
+    SLIVERS,
+    LYING_HEADERS,
     DIVERSION,
     PRESSURE,
     REORDERING,

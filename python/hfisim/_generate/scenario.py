@@ -8,7 +8,8 @@ from hfisim._generate import episodes
 from hfisim._generate.constraints import SECTIONS, Constraints
 from hfisim._generate.dice import Dice
 from hfisim._generate.faults import Faults
-from hfisim._generate.rig import Rig, Table, draw_rig, pins_for
+from hfisim._generate.knobs import turn
+from hfisim._generate.rig import Rig, Table, draw_rig, pins_for, spell
 from hfisim._generate.targets import Target
 from hfisim._generate.traffic import LARGEST_IN_ONE_PACKET, Traffic
 from hfisim._keys import FORMAT
@@ -70,6 +71,10 @@ def _draw_rules(dice: Dice, rig: Rig, traffic: Traffic, allowed: list[str]) -> l
         rule for kind in kinds if kind in _EPISODES for rule in _EPISODES[kind](dice, rig, traffic)
     ]
     rules = Faults(dice, rig, traffic, [kind for kind in kinds if kind not in _EPISODES]).rules
+    for template in rig.focus.rules:
+        if (rule := turn(dice, template, 1))["do"] in allowed:
+            until = 20 * traffic.busy + 8 * rig.timeout
+            rules.append(rule | {"until": spell(until), "optional": True})
     if traffic.keeps_order and "drop" in kinds and not last and dice.chance(0.25):
         last = episodes.cut(dice, rig, traffic, len(rules), "duplicate" in allowed)
     return rules + last

@@ -4,6 +4,7 @@ A cancel or a ready send has one right outcome only if its steps come in order, 
 do. So its first step is early and its second is late: after every early fault has been made good.
 """
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,7 +40,6 @@ _DATATYPES = (
 # What the protocols' own headers take from a packet that must hold a whole operation.
 _HEADER_BYTES = {"atomic": 188, "active": 128}
 _SHARED_MEMORY_PACKET_BYTES = 8192
-_LONGEST_IN_A_FLOOD = 64
 LARGEST_IN_ONE_PACKET = 32
 """What an atomic or an active message can always carry."""
 
@@ -107,7 +107,9 @@ class Traffic:
         late = 100 * rig.longest_timeout + 2000 * self.busy
         if self._protocol == "psm":
             # A full eager ring can pause a flow for 32 timeouts after every few packets (GBN-20).
-            late += 20 * rig.timeout * (packets + count * sizes[0] // rig.payload)
+            flood = rig.focus.flood[1] * rig.focus.flood_sizes[1] if rig.focus.flood else 0
+            unplanned = count * sizes[0] + flood
+            late += 20 * rig.timeout * (packets + unplanned // rig.payload)
         self.late = min(late, _LATEST) // MS * MS + MS
         self.keeps_order = rig.simulated and late <= _LATEST
         """Whether all that is early is sure to be over by `late`."""
@@ -121,10 +123,11 @@ class Traffic:
         if rig.focus is not focus.CROWD:
             pairs = [dice.pick(pairs) for _ in range(count)]
         self.entries = [self._draw_entry(self.operation(), pair) for pair in pairs]
-        if "message" in operations and rig.focus.flood and sizes[0] <= _LONGEST_IN_A_FLOOD:
+        if "message" in operations and rig.focus.flood:
             self._add_floods(rig.focus.flood)
         if "message" in operations and "wildcard" in self._features:
             self._add_wildcards()
+        self._add_lookalikes()
         self._spare_untagged_pingpongs()
         self._unblock_cancels()
 
@@ -240,7 +243,9 @@ class Traffic:
         dice = self._dice
         if self._uses("segments", 0.5):
             keys["segments"] = dice.spread(2, 20)
-        if self._uses("offset", 0.8):
+        if offsets := self._rig.focus.recv_offsets:
+            keys["recv_offset"] = dice.between(*offsets)
+        elif self._uses("offset", 0.8):
             near = dice.pick((0, 0, 64, 2048, 4096 - 64, 4096 - 32, 4096))
             keys["recv_offset"] = abs(near + dice.between(-4, 4))
 
@@ -312,17 +317,33 @@ class Traffic:
                 entry.recv_at += self.late
                 keys["status"] = "not_ready"
 
+    def _add_lookalikes(self) -> None:
+        """Beside sends that are cancelled, some with the same envelope that must stay."""
+        for entry in [it for it in self.entries if "cancel_at" in it.keys]:
+            if "status" in entry.keys or self._dice.chance(0.4):
+                continue
+            if "tag" not in entry.keys:
+                entry.keys["tag"] = self._fresh_tag()
+            keys = {key: value for key, value in entry.keys.items() if key != "cancel_at"}
+            at = self._dice.pick((0, entry.at, entry.at))
+            self.entries.append(dataclasses.replace(entry, keys=keys, at=at))
+
     def _add_floods(self, counts: tuple[int, int]) -> None:
-        """Many short messages, beside an entry or against it."""
-        dice = self._dice
+        """Many messages at once, beside an entry or against it."""
+        dice, wanted = self._dice, self._rig.focus.flood_sizes
+        least, most = max(self._sizes[0], wanted[0]), min(self._sizes[1], wanted[1])
+        if least > most:
+            return
         for _ in range(1 if self._rig.focus is focus.MARATHON else dice.spread(1, 2)):
             beside = dice.pick(self.entries)
             src, dst = dice.pick(((beside.src, beside.dst), (beside.dst, beside.src)))
             count = dice.between(*counts)
-            size = dice.spread(self._sizes[0], min(self._sizes[1], _LONGEST_IN_A_FLOOD))
+            size = dice.spread(least, most)
             keys = {"op": "message", "src": src, "dst": dst, "size": size, "count": count}
             keys["outstanding"] = min(count, 300)
-            self.entries.append(Entry(keys=keys, packets=count, at=beside.at % self.late))
+            self._lay_out(keys)
+            packets = count * (1 + size // self._rig.payload)
+            self.entries.append(Entry(keys=keys, packets=packets, at=beside.at % self.late))
 
     def _add_wildcards(self) -> None:
         """Entries whose receives are all alike, so that any of them may take any message."""
