@@ -3,30 +3,49 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
 
 namespace hfisim {
+namespace {
+
+[[noreturn]] void refuse(const std::string& path, int error) {
+  throw InputError(fmt::format("cannot write {}: {}", path, std::strerror(error)));
+}
+
+}  // namespace
 
 RtlBench::RtlBench(const RtlExports& library, const std::string& waves_path)
-    : api_(*library.api), packet_ids_(library.packet_ids), is_tracing_(!waves_path.empty()) {
-  // The waveform's writer reports no errors, so a byte tries the disk first.
-  if (is_tracing_ && !std::ofstream(waves_path).put(0).flush()) {
-    throw InputError(fmt::format("{}: {}", waves_path, std::strerror(errno)));
-  }
+    : api_(*library.api),
+      packet_ids_(library.packet_ids),
+      close_waves_(library.close_waves),
+      waves_path_(waves_path),
+      is_tracing_(!waves_path.empty()) {
+  // The writer's errors come out only when the run is over, so a byte tries the disk first.
+  if (is_tracing_ && !std::ofstream(waves_path).put(0).flush()) refuse(waves_path, errno);
   bench_ = api_.open(is_tracing_ ? waves_path.c_str() : nullptr);
 }
 
 RtlBench::~RtlBench() {
-  if (is_tracing_) {
-    // A last, empty step gives the final values a width in a viewer.
-    const CoreClocks last = traced_.value_or(CoreClocks{0});
-    api_.dump(bench_, traced_ ? rising_edge_ps(last) : 0);
-    api_.dump(bench_, falling_edge_ps(last + CoreClocks{1}));
-  }
+  if (is_tracing_) record_end();
   api_.close(bench_);
+}
+
+// A last, empty step gives the final values a width in a viewer.
+void RtlBench::record_end() {
+  const CoreClocks last = traced_.value_or(CoreClocks{0});
+  api_.dump(bench_, traced_ ? rising_edge_ps(last) : 0);
+  api_.dump(bench_, falling_edge_ps(last + CoreClocks{1}));
+}
+
+void RtlBench::finish_waves() {
+  if (!std::exchange(is_tracing_, false)) return;
+  record_end();
+  const int error = close_waves_ != nullptr ? close_waves_(bench_) : 0;
+  if (error != 0) refuse(waves_path_, error);
 }
 
 HfisimRtlCore* RtlBench::add_core(const std::string& name, std::uint32_t seed,

@@ -24,6 +24,8 @@ constexpr std::uint64_t rising_edge_ps(CoreClocks cycle) {
 struct RtlExports {
   const HfisimRtlApi* api = nullptr;
   HfisimRtlFindPacketIds* packet_ids = nullptr;  ///< null in an older library
+  /// Completes the waveform, and returns 0 or the errno that spoiled it. Null in an older library.
+  int (*close_waves)(HfisimRtlBench* bench) = nullptr;
 };
 
 class RtlBench {
@@ -52,10 +54,16 @@ class RtlBench {
   /// Cores take turns to run a whole cycle, but a waveform cannot go back in time. So the first to
   /// come to a cycle lowers every clock, and the rising edge is recorded when all have had theirs.
   void trace(CoreClocks cycle);
+  /// Nothing more is recorded. Throws InputError if the file could not be written whole.
+  void finish_waves();
 
  private:
+  void record_end();
+
   const HfisimRtlApi& api_;
   HfisimRtlFindPacketIds* packet_ids_;
+  decltype(RtlExports::close_waves) close_waves_;
+  std::string waves_path_;
   HfisimRtlPacketIds unseen_ids_{};
   bool is_tracing_;
   HfisimRtlBench* bench_;

@@ -70,8 +70,12 @@ const RtlExports& load(const std::string& path) {
   }
   const auto* api = static_cast<const HfisimRtlApi*>(dlsym(library, "hfisim_rtl_api"));
   if (api == nullptr) refuse(path, "not an RTL library: it exports no hfisim_rtl_api");
-  return by_content[std::move(bytes)] = {api, reinterpret_cast<HfisimRtlFindPacketIds*>(
-                                                  dlsym(library, "hfisim_rtl_packet_ids"))};
+  RtlExports& exports = by_content[std::move(bytes)] = {api};
+  exports.packet_ids =
+      reinterpret_cast<decltype(exports.packet_ids)>(dlsym(library, "hfisim_rtl_packet_ids"));
+  exports.close_waves =
+      reinterpret_cast<decltype(exports.close_waves)>(dlsym(library, "hfisim_rtl_close_waves"));
+  return exports;
 }
 
 }  // namespace
@@ -82,6 +86,10 @@ std::unique_ptr<ReceiveCore> RtlLibrary::make_core(const RtlCoreOptions& options
   std::shared_ptr<RtlBench> bench = bench_.lock();
   if (!bench) bench_ = bench = std::make_shared<RtlBench>(*exports_, options.waves_path);
   return std::make_unique<RtlCore>(std::move(bench), options);
+}
+
+void RtlLibrary::finish_waves() {
+  if (const std::shared_ptr<RtlBench> bench = bench_.lock()) bench->finish_waves();
 }
 
 }  // namespace hfisim

@@ -26,8 +26,8 @@ struct RtlCoreOptions {
   /// With `nic`, it fixes the initial state and the back-pressure.
   std::uint64_t seed = 0;
   /// An FST file, or empty. Cores that exist together share the file that the first one names, each
-  /// as the scope "nic<N>", and must all be made before any runs. The file is complete once they
-  /// have all been destroyed.
+  /// as the scope "nic<N>", and must all be made before any runs. The file is complete after
+  /// finish_waves(), or once they have all been destroyed.
   std::string waves_path;
   BackPressure back_pressure = BackPressure::kLight;
 };
@@ -40,6 +40,8 @@ class RtlLibrary {
 
   /// A core just out of reset. Throws InputError if the waveform file cannot be written.
   [[nodiscard]] std::unique_ptr<ReceiveCore> make_core(const RtlCoreOptions& options);
+  /// Ends the waveform of the cores that exist. Throws InputError if it was not written whole.
+  void finish_waves();
 
  private:
   const RtlExports* exports_;

@@ -17,6 +17,7 @@ py::dict check_rtl(const std::string& library_path, std::uint64_t seed, std::uin
   const check::Report report = check::run_random_check(*core, seed, packets, [] {
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   });
+  library.finish_waves();
 
   py::dict reached;
   for (const auto& [name, cases] : report.reached) reached[name.c_str()] = to_python(cases);

@@ -1,4 +1,5 @@
 // The functions of rtl_api.h, and the hooks by which an error in the RTL ends only its run.
+#include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <stdexcept>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "prelude.h"
+#include "waves_error.h"
 
 struct HfisimRtlCore {
   VerilatedContext& context;
@@ -21,6 +23,8 @@ struct HfisimRtlBench {
   VerilatedContext context;
   std::vector<std::unique_ptr<HfisimRtlCore>> cores;
   std::string waves_path;
+  std::uint64_t dumps = 0;
+  int waves_error = 0;  ///< an errno, after which nothing more is recorded
   VerilatedFstC waves;  ///< last, since it reads the cores until it is closed
 };
 
@@ -29,6 +33,8 @@ namespace {
 
 constexpr std::uint32_t kMostLoopPasses = 100'000'000;
 constexpr int kRandomInitialState = 2;
+/// Left alone, the writer holds up to an eighth of the machine's memory before it writes.
+constexpr std::uint64_t kDumpsPerBlock = 1 << 16;
 
 /// An assertion, $error or $fatal prints its message and then calls vl_stop().
 thread_local std::string pending_error;
@@ -118,9 +124,24 @@ const char* eval(HfisimRtlCore* core, std::uint64_t time_ps, bool with_assertion
 }
 
 void dump(HfisimRtlBench* bench, std::uint64_t time_ps) {
+  if (bench->waves_error != 0) return;
   Verilated::threadContextp(&bench->context);
+  waves_error = 0;
   if (!bench->waves.isOpen()) bench->waves.open(bench->waves_path.c_str());
+  if (!bench->waves.isOpen()) {
+    bench->waves_error = errno != 0 ? errno : EIO;
+    return;
+  }
+  if (++bench->dumps % kDumpsPerBlock == 0) bench->waves.flush();
   bench->waves.dump(time_ps);
+  bench->waves_error = waves_error;
+}
+
+int close_waves(HfisimRtlBench* bench) {
+  Verilated::threadContextp(&bench->context);
+  waves_error = bench->waves_error;
+  bench->waves.close();
+  return waves_error;
 }
 
 }  // namespace
@@ -171,6 +192,10 @@ void vl_fatal(const char* filename, int linenum, const char* /*hier*/, const cha
 extern "C" [[gnu::visibility("default")]] HfisimRtlPacketIds* hfisim_rtl_packet_ids(
     HfisimRtlCore* core) {
   return &core->ids;
+}
+
+extern "C" [[gnu::visibility("default")]] int hfisim_rtl_close_waves(HfisimRtlBench* bench) {
+  return hfisim::adapter::close_waves(bench);
 }
 
 extern "C" [[gnu::visibility("default")]] const HfisimRtlApi hfisim_rtl_api = {

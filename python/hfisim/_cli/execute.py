@@ -112,7 +112,7 @@ def execute(
         table = (read_table(faults) if faults else {}) | ({} if seed is None else {"seed": seed})
         status, found = _exec.serve(command, table, options)
     except InputError as error:
-        if faults is None or str(error).startswith(tuple(str(p) for p in (rtl, trace) if p)):
+        if faults is None or str(error).startswith(("cannot write ", *([str(rtl)] if rtl else []))):
             raise
         raise InputError(f"{faults}: {error}") from None
     result = to_result(shlex.join(command), table, chosen.name, found)

@@ -63,6 +63,7 @@ Result SimBench::finish() {
     run_.judge();
   });
   Result result = run_.finish();
+  if (rtl_) rtl_->finish_waves();
   if (pumped_) {
     result.counters = counters();
     result.emulated = software_hfi_functions();

@@ -77,6 +77,7 @@ class ExecBench final : FaultSite, FaultTargets, WireTap, NicSource {
       result.failure = {failure.check(), failure.what()};
     }
     report(result);
+    if (rtl_) rtl_->finish_waves();
     if (!result.failure) judge_totals(scenario_, result);
     if (const std::string_view why = why_untested(attendance()); !result.failure && !why.empty()) {
       result.verdict = Verdict::kSkip;
