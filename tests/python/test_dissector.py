@@ -5,6 +5,7 @@ import struct
 import subprocess
 
 import pytest
+from timeline_rig import Timeline
 from wireshark_rig import dissect, lua_fields
 
 import hfisim as hs
@@ -130,6 +131,23 @@ def test_a_capture_reads_as_our_decoders_read_it(tmp_path, fields, protocol, nic
         assert ("hfisim.resend" in frame) == ((packet.attempt or 1) > 1)
     assert sent == []
     assert any("hfisim.resend" in frame for frame in frames)
+
+
+HANDSHAKES = hs.Scenario(
+    nic=hs.Nic(nodes_per_nic=2),
+    traffic=[hs.Message(src=src, dst=2, size=8) for src in (0, 1)],
+    faults=[hs.Drop(opcode=f"{kind}CONNECT_REPLY", nth=[1, 2]) for kind in ("", "DIS")],
+)
+
+
+@pytest.mark.parametrize("scenario", [HANDSHAKES, "rudp/dead-peer"], ids=["psm", "rudp"])
+def test_the_capture_and_the_timeline_agree_on_what_repeats_what(tmp_path, scenario):
+    assert hs.run(scenario, trace=tmp_path).passed
+    links = [event["args"] for event in Timeline(tmp_path).find("X", track="link")]
+    resends = {link["packet"]: link["resends"] for link in links if "resends" in link}
+    frames = enumerate(dissect(tmp_path, "hfisim.repeats"), 1)
+    repeats = {n: int(frame["hfisim.repeats"][0]) for n, frame in frames if len(frame) > 1}
+    assert repeats == resends != {}
 
 
 def write_capture(folder, protocol, nic, frames):

@@ -30,7 +30,8 @@ local ACTIVE = WORDS .. [[20:msgseq(2) 28:am_is_tiny(1,2,1) 36:am_len(1,0,4) 36:
   37:am_handler(1)]]
 local ON_FLOW, NEXT_PSN = " (flow $flow_id, PSN $psn)", " (flow $flow_id, next PSN $ack_seq_num)"
 local TO_HANDLER = " (flow $flow_id, PSN $psn, handler $am_handler)"
-local BY_PSN = "$opcode $flow_id $psn $msgseq"
+-- Nodes that share a NIC differ in their connection index, which a handshake learns midway.
+local BY_PSN, BY_SENDER = "$connidx $opcode $flow_id $psn $msgseq", "$opcode $epid_low $epid_high"
 
 --- `words` follow its name in the Info column.
 local function psm_packet(fields, words, identity, mark)
@@ -53,7 +54,7 @@ local PSM_PACKETS = {
     20:offset(4,0,15) 32:ustart0(1) 33:ustart1(1) 34:ustart2(1) 35:uend0(1) 36:uend1(1) 37:uend2(1)
     38:rdescid_genc(2) ]] .. SD .. "48:exp_cksum(4) 52:exp_offset(4)",
     " (flow $flow_id, generation $gen, sequence $seq)",
-    "$opcode $flow_id $sdescid_idx $sdescid_genc $rdescid_genc $seq"),
+    "$connidx $opcode $flow_id $sdescid_idx $sdescid_genc $rdescid_genc $seq"),
   EXPTID_COMPLETION = psm_packet(WORDS .. WINDOW .. SD, ON_FLOW, BY_PSN),
   ACK = psm_packet(WORDS, NEXT_PSN),
   NAK = psm_packet(WORDS, NEXT_PSN, nil, "nak"),
@@ -64,10 +65,10 @@ local PSM_PACKETS = {
   ERR_CHK = psm_packet(WORDS, ON_FLOW, nil, "probe"),
   ERR_CHK_GEN = psm_packet(WORDS .. RD .. "48:sdescid_genc(4) 52:sdescid_idx(4)",
     " (tidflow $rdescid_idx, generation $gen, sequence $seq)", nil, "probe"),
-  CONNECT_REQUEST = psm_packet(CONNECT, "", "$opcode $runid_key"),
-  CONNECT_REPLY = psm_packet(CONNECT, ""),
-  DISCONNECT_REQUEST = psm_packet(DISCONNECT, "", "$opcode"),
-  DISCONNECT_REPLY = psm_packet(DISCONNECT, ""),
+  CONNECT_REQUEST = psm_packet(CONNECT, "", BY_SENDER),
+  CONNECT_REPLY = psm_packet(CONNECT, "", BY_SENDER),
+  DISCONNECT_REQUEST = psm_packet(DISCONNECT, "", BY_SENDER),
+  DISCONNECT_REPLY = psm_packet(DISCONNECT, "", BY_SENDER),
   AM_REQUEST_NOREPLY = psm_packet(ACTIVE, TO_HANDLER, BY_PSN),
   AM_REQUEST = psm_packet(ACTIVE, TO_HANDLER, BY_PSN),
   AM_REPLY = psm_packet(ACTIVE, TO_HANDLER, BY_PSN),
@@ -102,7 +103,7 @@ function psm.dissect(packet, frame)
     packet.length = whole_length
     packet:read(CHECKSUM, whole_length - CHECKSUM_BYTES)
   end
-  if known.identity then packet:find_original(frame, "$connidx " .. known.identity) end
+  if known.identity then packet:find_original(frame, known.identity) end
   if known.mark then packet:mark(known.mark) end
   if name ~= "BECN" and value.fecn + value.becn > 0 then packet:mark("congestion") end
   return name and name .. packet:say(known.words) or ("opcode 0x%02X"):format(value.opcode)

@@ -93,8 +93,12 @@ function rudp.dissect(packet, frame)
   end
   local summary = ("%s (sequence %d)"):format(name, value.seqno or value.ack_seq or value.nak_seq)
   if name == "NAK" then packet:mark("nak") end
-  if name == "FIRST" and value.length == 0 then packet:mark("probe") end -- a keep-alive
-  if RUDP_REPLIES[name] or name == "FIRST" and value.length == 0 then return summary end
+  local is_keep_alive = name == "FIRST" and value.length == 0
+  if is_keep_alive then
+    packet:mark("probe")
+    packet:find_original(frame, "$src_peer_id keep-alive $seqno")
+  end
+  if RUDP_REPLIES[name] or is_keep_alive then return summary end
 
   if frame.is_new and not frame.is_injected then follow_stream(packet, frame, name == "LAST") end
   local note = notes[frame.number]
