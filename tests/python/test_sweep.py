@@ -143,6 +143,15 @@ def test_a_mistake_at_the_last_point_stops_it_before_the_first(cli, tmp_path):
     assert "sweep.csv: No space left" in done.stderr
 
 
+def test_a_sweep_that_cannot_start_leaves_the_earlier_one(cli, tmp_path):
+    earlier = [tmp_path / "sweep.csv", tmp_path / "sweep.png"]
+    for path in earlier:
+        path.write_text("earlier")
+    broken = ["--backend", "rtl", "--rtl", "missing.so"]
+    assert cli("sweep", "tid/clean", "--vary", "seed=1", "--out", ".", *broken).returncode == 2
+    assert [path.read_text() for path in earlier] == ["earlier"] * 2
+
+
 def test_latency_runs_from_a_sends_posting_to_the_end_of_its_receive():
     message = hs.Message(src=0, dst=1, size=8, at="10us")
     _, (prompt, late) = measure(hs.Scenario(traffic=[message]), "recv_at=0us,110us")

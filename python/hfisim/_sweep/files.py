@@ -42,8 +42,12 @@ class Folder:
         figures = [field.name for field in dataclasses.fields(Figures)]
         rest = ["check", "message", "replay", "seed", "digest", *self._fixed]
         self._columns = list(dict.fromkeys([*self._keys, "verdict", *figures, *rest]))
+        self._has_rows = False
         with writing(path):
             path.mkdir(parents=True, exist_ok=True)
+
+    def _replace_earlier_sweep(self) -> None:
+        """Only once a point has run, so that a backend that is not there destroys nothing."""
         with writing(self.plot):
             self.plot.unlink(missing_ok=True)  # so that an earlier plot never passes for this one
         self._write_row(self._columns, "w")
@@ -65,6 +69,9 @@ class Folder:
 
     def add(self, outcome: Outcome, replay: Path | None) -> None:
         """Append a point's row."""
+        if not self._has_rows:
+            self._replace_earlier_sweep()
+            self._has_rows = True
         row = {
             "verdict": outcome.verdict,
             "replay": replay.name if replay else None,
