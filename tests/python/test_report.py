@@ -72,6 +72,10 @@ def marks_in(page, mark):
     return drawn + sum(int(text.split()[1].replace(",", "")) for text in counted)
 
 
+def peak_goodput(page):
+    return float(page.locator("#plots >> text=/^peak /").first.text_content().split()[1])
+
+
 def is_in_sight(page, selector):
     return page.eval_on_selector(
         selector,
@@ -119,8 +123,23 @@ def test_a_timeout_leaves_the_traffic_its_room_in_the_plots(show, tmp_path):
     silence = page.locator("#plots .break").first.bounding_box()
     assert silence["width"] < frame["width"] / 20
     assert 0.2 < (silence["x"] - frame["x"]) / frame["width"] < 0.95
-    goodput = page.locator("#plots >> text=/^peak /").first.text_content()
-    assert 80 < float(goodput.split()[1]) < 110  # the link has 100 Gb/s
+
+
+@pytest.mark.parametrize(
+    ("name", "gigabits"),
+    [("tid/lost-nak", 100), ("tid/clean", 10), ("tid/clean", 1), ("usnic/jumbo-frames", 10)],
+)
+def test_goodput_peaks_just_under_the_links_rate(show, tmp_path, name, gigabits):
+    scenario = hs.load(name)
+    scenario.timing = hs.Timing(link_rate=f"{gigabits}Gb/s")
+    hs.run(scenario, trace=tmp_path)
+    assert 0.9 * gigabits < peak_goodput(show()) < gigabits
+
+
+def test_packets_that_never_arrive_are_no_goodput(show, tmp_path):
+    held = hs.Hold(opcode="EXPTID", release={"opcode": "BECN"})
+    assert not hs.run(transfer(held), trace=tmp_path).passed
+    assert peak_goodput(show()) < 20  # only the grants
 
 
 def test_keys_and_plots_move_the_ladder(show, tmp_path):
@@ -236,8 +255,8 @@ def test_a_long_lossy_run_makes_a_small_page_that_keeps_a_rare_fault(show, tmp_p
     assert is_in_sight(page, "#end")
     assert packets_in(page) == result.packets
     assert marks_in(page, "lost") == result.faults[0].fired
-    goodput = page.locator("#plots >> text=/^peak /").first.text_content()
-    assert float(goodput.split()[1]) > 0.05  # though these messages travel in their headers
+    assert peak_goodput(page) > 0.05  # though these messages travel in their headers
+    assert "Goodput by completions" in page.text_content("#plots")
     assert "only counted here" in page.text_content("#notice")
     for kept in (1, result.packets):
         assert page.locator(f'[data-id="{kept}"]').count() == 1
@@ -275,12 +294,28 @@ def test_a_bench_reports_when_it_finishes_and_no_earlier_report_stands(show, tmp
     assert "Only its script" in page.text_content("#no-replay")
 
 
-def test_each_process_of_a_run_reports_its_own_view(show, tmp_path):
+def run_apart(scenario, folder):
+    """Each node in a process of its own. Returns where they met, and their exit statuses."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    run = [PROGRAM, "run", "tid/clean", "--backend", "udp", "--rendezvous", address]
-    nodes = [subprocess.Popen([*run, "--node", n, "--trace", tmp_path / n]) for n in "01"]
-    assert [node.wait() for node in nodes] == [0, 0]
+    run = [PROGRAM, "run", scenario, "--backend", "udp", "--rendezvous", address]
+    nodes = [subprocess.Popen([*run, "--node", n, "--trace", folder / n]) for n in "01"]
+    return address, [node.wait() for node in nodes]
+
+
+def test_a_packet_that_another_process_blames_is_not_taken_for_ones_own(show, tmp_path):
+    traffic = [hs.Message(src=src, dst=1 - src, size=8) for src in (0, 1)]
+    scenario = hs.Scenario(traffic=traffic, faults=[hs.Drop(opcode="TINY")], watchdog="2s")
+    scenario.save(tmp_path / "lost.toml")
+    assert run_apart(tmp_path / "lost.toml", tmp_path)[1] == [1, 1]
+    page = show(tmp_path / "1")
+    assert re.search(r"packet \d", page.text_content("#cause"))
+    assert page.locator('#cause a[href^="#packet"]').count() == 0
+
+
+def test_each_process_of_a_run_reports_its_own_view(show, tmp_path):
+    address, statuses = run_apart("tid/clean", tmp_path)
+    assert statuses == [0, 0]
     page = show(tmp_path / "1")
     assert "node 1's view" in page.text_content("#notice")
     assert f"--node 1 --rendezvous {address}" in page.text_content("#replay")

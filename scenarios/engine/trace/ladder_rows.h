@@ -50,10 +50,11 @@ struct LadderRow {
 
   std::optional<std::uint64_t> generation;
   std::uint64_t last_resend = 0;
-  /// For the plots: when it arrived on their clock, or else was sent, and the payload that it has
-  /// been good for.
+  /// For the plots: when it arrived on their clock, or else was sent.
   Duration busy_time{0};
+  /// The payload that it has been good for, which came in between `inbound_from` and `arrival`.
   std::size_t good_bytes = 0;
+  Instant inbound_from;
 
   [[nodiscard]] bool is_note() const { return opcode.empty(); }
   [[nodiscard]] bool has(RowMark mark) const;

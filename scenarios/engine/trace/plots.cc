@@ -1,6 +1,7 @@
 #include "hfisim/scenarios/engine/trace/plots.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -84,6 +85,24 @@ void Plots::add(std::string_view name, std::uint32_t node, Duration busy_time,
   std::vector<std::int64_t>& sums = plots_[name].lines[node].columns;
   sums.resize(columns_.size());
   sums.at(busy_time / column_width_) += static_cast<std::int64_t>(amount);
+}
+
+void Plots::spread(std::string_view name, std::uint32_t node, Instant from, Instant until,
+                   std::uint64_t amount) {
+  std::vector<std::int64_t>& sums = plots_[name].lines[node].columns;
+  sums.resize(columns_.size());
+  auto next =
+      std::ranges::upper_bound(columns_.begin() + 1, columns_.end(), from, {}, &Column::start);
+  const auto sum_before = [&](auto column) -> std::int64_t& {
+    return sums[column - columns_.begin() - 1];
+  };
+  std::int64_t given = 0;
+  for (; next != columns_.end() && next->start < until; ++next) {
+    const double share = std::chrono::duration<double>(next->start - from) / (until - from);
+    const std::int64_t due = std::llround(share * static_cast<double>(amount));
+    sum_before(next) += due - std::exchange(given, due);
+  }
+  sum_before(next) += static_cast<std::int64_t>(amount) - given;
 }
 
 Table Plots::Plot::as_plain_data(std::size_t columns) const {

@@ -32,6 +32,9 @@ class Plots {
            std::uint64_t capacity);
   /// Adds to a sum at a time that advance() has returned.
   void add(std::string_view name, std::uint32_t node, Duration busy_time, std::uint64_t amount);
+  /// Shares an amount evenly over a stretch of the run's time, which advance() has reached.
+  void spread(std::string_view name, std::uint32_t node, Instant from, Instant until,
+              std::uint64_t amount);
 
   /// Times are counted from `origin`. A level is -1 where it is not yet known.
   [[nodiscard]] Table finish(Instant origin);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -46,6 +47,7 @@ class ReportListener final : public TraceListener {
   void on_packet(const TracedPacket& packet) override {
     LadderRow row = read(packet.when, packet.route, packet.contents, !packet.injected_by);
     row.id = packet.id;
+    row.inbound_from = packet.departure ? packet.departure->first_byte : packet.when;
     if (!packet.injected_by) row.good_bytes = packet.extent.end - packet.extent.payload;
     const bool is_new = packet.attempt == 1 && decoder_.identity(packet.contents);
     add_packet(std::move(row));
@@ -95,7 +97,7 @@ class ReportListener final : public TraceListener {
       if (!row->arrival) row->busy_time = busy_time;
       if (!row->arrival && trouble) row->good_bytes = 0;
       if (!row->rhf || (arrival.rhf && trouble)) row->rhf = arrival.rhf;
-      if (!row->arrival && arrival.reception != Reception::kLost) row->arrival = arrival.when;
+      if (!row->arrival && arrival.reception != Reception::kLost) time_arrival(*row, arrival);
     }
     if (trouble) tell(arrival.when, arrival.dst, arrival.packet, *trouble, trouble->label);
   }
@@ -177,6 +179,15 @@ class ReportListener final : public TraceListener {
     if (is_nak) ladder_.highlight(0, "NAK");
   }
 
+  /// A link brings a NIC one packet at a time. Giving each the time since the one before keeps
+  /// their rate within the link's, however narrow a plot's columns are.
+  void time_arrival(LadderRow& row, const TracedArrival& arrival) {
+    const Instant previous =
+        std::exchange(last_arrivals_[scenario_.nic_of(arrival.dst)], arrival.when);
+    row.inbound_from = std::min(std::max(row.inbound_from, previous), arrival.when);
+    row.arrival = arrival.when;
+  }
+
   /// Another process sent it. Among more than two nodes, it comes from a number that names none.
   void add_foreign(const TracedArrival& arrival) {
     const NodeId src = scenario_.nodes == 2 ? 1 - *only_node_ : scenario_.nodes;
@@ -243,7 +254,11 @@ class ReportListener final : public TraceListener {
   }
 
   void plot(const LadderRow& row) {
-    if (row.good_bytes > 0) plots_.add("goodput", row.dst, row.busy_time, row.good_bytes);
+    const bool arrives_unseen = only_node_ && row.dst != *only_node_;
+    if (row.good_bytes > 0 && (row.arrival || arrives_unseen)) {
+      plots_.spread("goodput", row.dst, row.inbound_from, row.arrival.value_or(row.when),
+                    row.good_bytes);
+    }
     if (row.has(RowMark::kFault)) plots_.add("faults", 0, row.busy_time, 1);
     if (row.has(RowMark::kResend)) plots_.add("resends", 0, row.busy_time, 1);
     if (row.has(RowMark::kLost) || row.has(RowMark::kRhfError)) {
@@ -261,6 +276,7 @@ class ReportListener final : public TraceListener {
   Plots plots_;
   Ladder ladder_;
   std::vector<std::vector<std::string>> field_names_;  ///< each different list once
+  std::map<std::uint32_t, Instant> last_arrivals_;     ///< by NIC
   std::optional<Instant> origin_;
   std::uint64_t last_new_ = 0;
 };

@@ -84,7 +84,8 @@ class Page {
       if (index % 2 === 0) return part;
       const number = Number(part.match(/\d+/));
       if (part.startsWith("fault")) return this.firstFiring(number) ? link(`fault-${number}`, part) : part;
-      return link(`packet-${number}`, part);
+      // With --node the failure may be another process's, which numbers its own packets.
+      return "only_node" in this.run ? part : link(`packet-${number}`, part);
     });
     element.replaceChildren(...parts);
   }

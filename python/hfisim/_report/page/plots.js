@@ -25,10 +25,6 @@ class Axis {
     const standsOut = (silence) => longest.includes(silence) && silence.length >= whole / 100;
     this.breaks = all.filter(standsOut);
     this.lesserSilences = all.filter((silence) => !this.breaks.includes(silence));
-    // The last column is unfinished, and one with a break loses more than the clock skipped.
-    const isPlain = (column) => !this.breaks.some((each) => each.column === column);
-    const durations = edges.slice(2).map((_, column) => column).filter(isPlain).map((column) => this.duration(column));
-    this.leastDuration = Math.max(Math.min(...durations, whole), 1);
     this.columnWidth = (PLOT.right - PLOT.left - this.breaks.length * PLOT.breakWidth) / this.columns;
   }
 
@@ -46,23 +42,23 @@ class Axis {
     return Math.max(this.edges.slice(1).findLastIndex((_, column) => this.x(column) <= x), 0);
   }
 
-  // Without its break.
   duration(column) {
-    const silence = this.breaks.find((each) => each.column === column);
-    return this.edges[column + 1] - this.edges[column] - (silence?.length ?? 0);
+    return Math.max(this.edges[column + 1] - this.edges[column], 1);
   }
 }
 
-// In Gb/s. A column may be shorter than a packet, so each is averaged with its neighbours.
+// In Gb/s. Where packets are few, each column is averaged with its neighbours, but not over a break.
 function asRate(bytes, axis) {
-  const rates = bytes.map((amount, column) => (8000 * amount) / Math.max(axis.duration(column), axis.leastDuration));
+  const rates = bytes.map((amount, column) => (8000 * amount) / axis.duration(column));
   const reach = Math.ceil((3 * axis.columns) / (bytes.filter(Boolean).length + 16));
+  // The last column is unfinished, and so has less say.
+  const lastWeight = Math.min(axis.duration(axis.columns - 1) / axis.duration(Math.max(axis.columns - 2, 0)), 1);
   return rates.map((_, column) => {
     let [total, weights] = [0, 0];
     for (let other = column - reach; other <= column + reach; other += 1) {
       const [low, high] = [Math.min(other, column), Math.max(other, column)];
       if (!(other in rates) || axis.breaks.some((each) => low <= each.column && each.column < high)) continue;
-      const weight = reach + 1 - (high - low);
+      const weight = (reach + 1 - (high - low)) * (other === axis.columns - 1 ? lastWeight : 1);
       total += weight * rates[other];
       weights += weight;
     }
@@ -76,7 +72,7 @@ function goodputOf({ goodput, "bytes verified": verified }) {
   const totals = verified?.all.map((total) => Math.max(total, 0)) ?? [0];
   if (sum(goodput?.all ?? []) >= 0.9 * totals.at(-1)) return goodput;
   const all = totals.map((total, column) => total - (totals[column - 1] ?? 0));
-  return { all, lines: [], nodes: Infinity };
+  return { all, lines: [], nodes: Infinity, title: "Goodput by completions" };
 }
 
 // A ring starts empty, and its first filling is no shortage.
@@ -149,7 +145,7 @@ class Plots {
     const summary = `${plot.is_supply ? "low" : "peak"} ${spell(extremeOf(worst))}${limit}${where}`;
 
     this.y += PLOT.titleHeight;
-    const title = name[0].toUpperCase() + name.slice(1) + (isRate ? ", Gb/s" : "");
+    const title = (plot.title ?? name[0].toUpperCase() + name.slice(1)) + (isRate ? ", Gb/s" : "");
     this.add("text", { class: "title", x: 0, y: this.y - 6 }, title);
     const readout = this.add("text", { x: PLOT.right, y: this.y - 6, "text-anchor": "end" }, summary);
     this.readouts.push((column) => {
