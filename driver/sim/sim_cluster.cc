@@ -75,7 +75,10 @@ class SimCluster::Impl final : private WireTap {
   template <class NicConfig>
   Impl(std::uint32_t node_count, const std::vector<NicConfig>& nics,
        std::unique_ptr<LinkProtocol> network, const SimConfig& sim_config, SimHooks sim_hooks)
-      : nodes_per_nic(nics.at(0).nodes_per_nic),
+      // A user's RTL may need a main thread's stack.
+      : simulation(sim_hooks.make_receive_core ? Simulation::Pace::kAhead
+                                               : Simulation::Pace::kRelayed),
+        nodes_per_nic(nics.at(0).nodes_per_nic),
         sim(sim_config),
         hooks(std::move(sim_hooks)),
         events(event_sinks(divide_up(node_count, nodes_per_nic))),
@@ -99,7 +102,7 @@ class SimCluster::Impl final : private WireTap {
   [[nodiscard]] Instant now() const { return time.from_systemc(simulated_now()); }
   [[nodiscard]] Server& server_of(std::uint32_t node) { return servers.at(node / nodes_per_nic); }
 
-  Simulation simulation{Simulation::Pace::kAhead};
+  Simulation simulation;
   std::uint32_t nodes_per_nic;
   SimConfig sim;
   SimHooks hooks;

@@ -88,7 +88,9 @@ void Agenda::resume(sc_event& thread) {
 
 void Agenda::suspend(const sc_event& thread) {
   // The method is due in the next delta cycle, and takes over wherever this stops.
-  if (has_turn_ && now_ < horizon_ && resumed_.empty()) Simulation::call_guarded(carry_on_);
+  if (relays_ && has_turn_ && now_ < horizon_ && resumed_.empty()) {
+    Simulation::call_guarded(carry_on_);
+  }
   if (!resumed_.empty() && resumed_.front() == &thread && !Simulation::has_ended()) {
     resumed_.pop();
     return;

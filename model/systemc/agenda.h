@@ -3,7 +3,7 @@
 //
 // It keeps step with SystemC's time, unless it is told that it may run ahead. That is temporal
 // decoupling, as in TLM-2.0, and spares a trip through the kernel for each event. A Thread that
-// waits then carries the agenda on, so that it need not be suspended if it is the next one due.
+// waits may then carry the agenda on, so that it need not be suspended if it is the next one due.
 #pragma once
 
 #include <cstdint>
@@ -66,10 +66,9 @@ class Agenda {
 
   /// Lets it run ahead of SystemC, up to just before `horizon`. Only for a simulation whose
   /// processes are all SimTimers and Threads, and wait for nothing else.
-  void run_ahead_until(Instant horizon) {
-    horizon_ = horizon;
-    relays_ = true;
-  }
+  void run_ahead_until(Instant horizon) { horizon_ = horizon; }
+  /// Before such a simulation starts. Timers then ring on the stack of whichever Thread waits.
+  void let_threads_relay() { relays_ = true; }
   /// From now on, SystemC has the turn after each round.
   void keep_step() { horizon_ = Instant::min(); }
 

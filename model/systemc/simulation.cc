@@ -57,6 +57,7 @@ Simulation::Simulation(Pace pace) : pace_(pace) {
         "SystemC's kernel is global, so a process runs one simulation at a time");
   }
   kernel_ = std::make_unique<Kernel>();
+  if (pace == Pace::kRelayed) kernel_->agenda.let_threads_relay();
   sc_report_handler::set_actions(SC_ID_NO_SC_START_ACTIVITY_, SC_DO_NOTHING);
 }
 
@@ -70,7 +71,7 @@ bool Simulation::run_before(Deadline limit) {
   if (ended_) return false;
   uncaught_outside_ = std::uncaught_exceptions();
   running_ = true;
-  if (pace_ == Pace::kAhead) kernel_->agenda.run_ahead_until(limit.value_or(Instant::max()));
+  if (pace_ != Pace::kInStep) kernel_->agenda.run_ahead_until(limit.value_or(Instant::max()));
   if (!limit) {
     sc_start();
   } else if (*limit > simulated_now()) {

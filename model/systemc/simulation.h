@@ -14,8 +14,9 @@ namespace hfisim {
 class Simulation {
  public:
   /// Only where every process is a SimTimer or a Thread that waits for nothing else may they run
-  /// ahead of SystemC's time.
-  enum class Pace { kInStep, kAhead };
+  /// ahead of SystemC's time. kRelayed is ahead too and faster, but rings the timers on the
+  /// Threads' small stacks.
+  enum class Pace { kInStep, kAhead, kRelayed };
 
   /// Throws std::logic_error if the process already has one.
   explicit Simulation(Pace pace = Pace::kInStep);

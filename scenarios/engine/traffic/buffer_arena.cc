@@ -1,6 +1,5 @@
 #include "hfisim/scenarios/engine/traffic/buffer_arena.h"
 
-#include <algorithm>
 #include <cstring>
 #include <new>
 
@@ -12,13 +11,15 @@ namespace {
 constexpr std::size_t kHugePageBytes = std::size_t{2} * kMiB;
 /// Only the pages that are reached are ever touched.
 constexpr std::size_t kChunkBytes = 16 * kHugePageBytes;
+/// A longer buffer is allocated on its own, since it could waste much of a chunk.
+constexpr std::size_t kLongestInChunkBytes = kHugePageBytes;
 
 std::size_t page_offset_of(const std::uint8_t* at) {
   return reinterpret_cast<std::uintptr_t>(at) % kPageBytes;
 }
 
-std::uint8_t* allocate(std::size_t bytes) {
-  void* memory = std::aligned_alloc(kHugePageBytes, bytes);
+std::uint8_t* allocate(std::size_t bytes, std::size_t alignment) {
+  void* memory = std::aligned_alloc(alignment, round_up(bytes, alignment));
   if (memory == nullptr) throw std::bad_alloc();
   madvise(memory, bytes, MADV_HUGEPAGE);  // it is only advice
   return static_cast<std::uint8_t*>(memory);
@@ -29,27 +30,22 @@ std::uint8_t* allocate(std::size_t bytes) {
 thread_local BufferArena::Chunk BufferArena::spare_;
 
 BufferArena::~BufferArena() {
-  if (first_) spare_ = std::move(first_);
-}
-
-void BufferArena::add_chunk(std::size_t least_bytes) {
-  if (!first_ && least_bytes <= kChunkBytes) {
-    first_ = spare_ ? std::move(spare_) : Chunk(allocate(kChunkBytes));
-    unused_ = {first_.get(), kChunkBytes};
-    return;
-  }
-  const std::size_t bytes = std::max(round_up(least_bytes, kHugePageBytes), kChunkBytes);
-  Chunk chunk(allocate(bytes));
-  unused_ = {chunks_.emplace_back(std::move(chunk)).get(), bytes};
+  if (!chunks_.empty()) spare_ = std::move(chunks_.front());
 }
 
 Bytes BufferArena::take(std::size_t length_bytes, std::size_t page_offset) {
+  if (length_bytes > kLongestInChunkBytes) {
+    return {allocate(page_offset + length_bytes, kPageBytes) + page_offset, length_bytes};
+  }
   std::uint8_t*& newest = given_back_[{length_bytes, page_offset}];
   if (std::uint8_t* const reused = newest) {
     std::memcpy(static_cast<void*>(&newest), reused, sizeof newest);
     return {reused, length_bytes};
   }
-  if (unused_.size() < kPageBytes + length_bytes) add_chunk(kPageBytes + length_bytes);
+  if (unused_.size() < kPageBytes + length_bytes) {
+    if (!spare_) spare_.reset(allocate(kChunkBytes, kHugePageBytes));
+    unused_ = {chunks_.emplace_back(std::move(spare_)).get(), kChunkBytes};
+  }
   const std::size_t skipped = (page_offset - page_offset_of(unused_.data())) % kPageBytes;
   const Bytes taken = unused_.subspan(skipped, length_bytes);
   unused_ = unused_.subspan(skipped + length_bytes);
@@ -57,6 +53,9 @@ Bytes BufferArena::take(std::size_t length_bytes, std::size_t page_offset) {
 }
 
 void BufferArena::give_back(Bytes taken) noexcept {
+  if (taken.size() > kLongestInChunkBytes) {
+    return std::free(taken.data() - page_offset_of(taken.data()));
+  }
   std::uint8_t*& newest = given_back_.find({taken.size(), page_offset_of(taken.data())})->second;
   std::memcpy(taken.data(), static_cast<const void*>(&newest), sizeof newest);
   newest = taken.data();

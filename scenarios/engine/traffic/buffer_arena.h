@@ -23,7 +23,7 @@ class BufferArena {
 
   /// Unspecified bytes that start `page_offset` past a page boundary. Throws std::bad_alloc.
   [[nodiscard]] Bytes take(std::size_t length_bytes, std::size_t page_offset);
-  /// A later take() of the same shape gets it.
+  /// A later take() of the same shape gets it, unless it is large.
   void give_back(Bytes taken) noexcept;
 
  private:
@@ -33,12 +33,9 @@ class BufferArena {
   using Chunk = std::unique_ptr<std::uint8_t, Free>;
   using Shape = std::pair<std::size_t, std::size_t>;
 
-  void add_chunk(std::size_t least_bytes);
-
   /// A regression's next run finds it still mapped.
   static thread_local Chunk spare_;
 
-  Chunk first_;
   std::vector<Chunk> chunks_;
   Bytes unused_;
   /// The newest of each shape. Its first bytes point at the one before.

@@ -175,7 +175,7 @@ void MessageBoard::finish_receive(OpenOperation& receive, const Completion& comp
   }
   if (receive.sighting) check_sighting(stream, receive, completion);
   if (stream.is_exclusive) {
-    judge_receive(receive.message, receive.message, completion, std::move(receive.buffer));
+    judge_receive(receive.message, receive.message, completion, receive.buffer);
   } else {
     shared_receives_[receive.shared_position] = {
         receive.message, completion, receive.buffer->fingerprint(), std::move(receive.buffer)};
@@ -183,7 +183,7 @@ void MessageBoard::finish_receive(OpenOperation& receive, const Completion& comp
 }
 
 void MessageBoard::judge_receive(MessageId receive, MessageId due, const Completion& completion,
-                                 BufferPtr buffer) {
+                                 BufferPtr& buffer) {
   const Stream& stream = streams_[receive.stream];
   const Stream& sender = streams_[due.stream];
   if (completion.peer != sender.src || completion.tag != sender.tag) {
@@ -253,7 +253,7 @@ void MessageBoard::judge_shared_receives() {
              fmt::format("the receive reports tag {} from node {}, which had no such message left",
                          receive.completion->tag, receive.completion->peer));
     }
-    judge_receive(receive.message, *due, *receive.completion, std::move(receive.buffer));
+    judge_receive(receive.message, *due, *receive.completion, receive.buffer);
     if (const auto sync = receives_before_.find(*due);
         sync != receives_before_.end() && position >= sync->second) {
       object_to_early_completion(streams_[due->stream], due->index);

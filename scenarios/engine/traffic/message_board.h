@@ -55,8 +55,9 @@ class MessageBoard {
   OpenOperation& begin(StreamId stream, bool is_send, std::optional<std::uint64_t> cancelled);
   void check_synchronous(MessageId send);
   void retire(OpenOperation& receive, const Completion& completion);
+  /// Takes the buffer, unless it objects: hosts that are still unwinding may touch it.
   void judge_receive(MessageId receive, MessageId due, const Completion& completion,
-                     BufferPtr buffer);
+                     BufferPtr& buffer);
   [[nodiscard]] std::uint64_t serial_of(MessageId message) const;
 
   const std::vector<Stream>& streams_;

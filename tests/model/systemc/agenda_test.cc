@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <optional>
+#include <stdexcept>
 #include <systemc>
 #include <utility>
 #include <vector>
@@ -31,6 +32,7 @@ Log play(Pace pace, std::optional<Duration> step, bool pauses) {
   const auto act = [&](std::size_t who) {
     log.emplace_back(now_ps(), who);
     if (pauses && log.size() % 7 == 0) simulation.pause();
+    threads[random.below(threads.size())].nudge();
     if (log.size() >= 5000) return;
     timers[random.below(kTimers)].set(simulated_now() + Duration{random.below(8)});
   };
@@ -41,6 +43,7 @@ Log play(Pace pace, std::optional<Duration> step, bool pauses) {
     threads.emplace_back("thread", [&, who] {
       for (; log.size() < 5000; act(kTimers + who)) {
         threads[who].wait_for(Duration{random.below(5)});
+        if (who == 0) threads[who].wait_until([&] { return log.size() % 4 == 0; });
       }
     });
   }
@@ -56,12 +59,30 @@ Log play(Pace pace, std::optional<Duration> step, bool pauses) {
 TEST(Agenda, GivesOneOrderHoweverTheRunIsPacedAndCut) {
   const Log in_step = play(Pace::kInStep, std::nullopt, false);
   ASSERT_GE(in_step.size(), 5000);
-  for (const Pace pace : {Pace::kInStep, Pace::kAhead}) {
+  for (const Pace pace : {Pace::kInStep, Pace::kAhead, Pace::kRelayed}) {
     for (const bool pauses : {false, true}) {
       EXPECT_EQ(play(pace, std::nullopt, pauses), in_step);
       EXPECT_EQ(play(pace, Duration{3}, pauses), in_step);
     }
   }
+}
+
+TEST(Agenda, KeepsATimersExceptionFromTheThreadWhoseStackItRingsOn) {
+  Simulation simulation(Pace::kRelayed);
+  SimTimer thrower("thrower", [] { throw std::runtime_error("from a timer"); });
+  std::deque<Thread> threads;
+  std::size_t ended = 0;
+  for (std::size_t who = 0; who < 2; ++who) {
+    threads.emplace_back("thread", [&, who] {
+      threads[who].wait_for(Duration{5});
+      ++ended;
+    });
+  }
+  thrower.set(Instant{Duration{5}});
+  EXPECT_THROW(simulation.run(), std::runtime_error);
+  EXPECT_EQ(ended, 0);
+  simulation.end();
+  EXPECT_EQ(ended, 2);
 }
 
 TEST(Agenda, ForgetsATimerThatIsDestroyed) {
