@@ -176,7 +176,7 @@ TEST_F(Operations, CancelRemovesTheWrongOfTwoLikeSends) {
 }
 
 TEST_F(Operations, ProbeReportsAnotherLength) {
-  plan({{.size_bytes = 4, .probe = Probe::kPeek}});
+  plan({{.size_bytes = 4, .probe = ProbeKind::kPeek}});
   const Receive receive =
       board->messages().begin_receive(0, {}, Sighting{.tag = streams[0].tag, .message_bytes = 3});
   EXPECT_THAT(finish(1, deliver(0, board->messages().begin_send(0), receive)), StartsWith("probe"));
