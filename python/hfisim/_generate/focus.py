@@ -104,6 +104,30 @@ LYING_HEADERS = Focus(
 )
 """A damaged header names a neighbour of its own descriptor or sequence, which also exists."""
 
+STALE_COPIES = Focus(
+    weight=3,
+    protocols=("psm",),
+    needs_modelled_hfi=True,
+    nic={"nodes_per_nic": (2,), "shared_context": (True,)},
+    host={
+        "expected_tid": (True,),
+        "eager_limit": (1000,),
+        "window": (16 * KIB, 64 * KIB),
+        "one_window_per_peer": (True,),
+    },
+    packets=(100, 600),
+    long_share=1,
+    rules=(
+        {
+            "do": ("duplicate",),
+            "opcode": ("EXPTID",),
+            "by": ("10us", "20us", "50us"),
+            "probability": (0.3,),
+        },
+    ),
+)
+"""A copy arrives when its TID has gone to a later window, on a context that suppresses nothing."""
+
 DIVERSION = Focus(
     weight=6,
     protocols=("psm",),
@@ -170,6 +194,7 @@ _ALL = (
     HUGE_PAGES,
     SLIVERS,
     LYING_HEADERS,
+    STALE_COPIES,
     DIVERSION,
     PRESSURE,
     REORDERING,
