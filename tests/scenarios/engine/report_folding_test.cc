@@ -57,7 +57,8 @@ TEST(Plots, KeepABriefPeakAndABriefDipAndEveryByte) {
   Plots plots(50us);
   for (std::uint32_t step = 0; step < 50'000; ++step) {
     const Duration busy = plots.advance(Instant{step * 100ns});
-    plots.set("queue", Plots::Fold::kHighest, step % 20, step == 12'345 ? 900 : 1, 1000);
+    plots.set("queue", Plots::Fold::kHighest, static_cast<std::uint32_t>(step % 20),
+              step == 12'345 ? 900 : 1, 1000);
     plots.set("credits", Plots::Fold::kLowest, 0, step == 23'456 ? 0 : 50, 50);
     plots.add("bytes", 0, busy, 8);
   }
