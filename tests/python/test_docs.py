@@ -24,6 +24,14 @@ def blocks(language, *pages):
     ]
 
 
+def follow(console, cli):
+    assert console.startswith("$ hfisim ")
+    for step in re.split(r"^\$ hfisim ", console, flags=re.MULTILINE)[1:]:
+        command, _, output = step.partition("\n")
+        printed = cli(*shlex.split(command)).stdout
+        assert doctest.OutputChecker().check_output(output, printed, doctest.ELLIPSIS), printed
+
+
 @pytest.mark.parametrize("code", blocks("python", *PAGES))
 def test_python_examples_run(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -39,9 +47,18 @@ def test_example_scenarios_pass(text, cli):
 
 @pytest.mark.parametrize("shown", blocks("console", PAGES[0], ROOT / "docs/commands.md"))
 def test_commands_print_what_is_shown(shown, cli):
-    command, _, output = shown.partition("\n")
-    printed = cli(*shlex.split(command)[2:]).stdout
-    assert doctest.OutputChecker().check_output(output, printed, doctest.ELLIPSIS), printed
+    follow(shown, cli)
+
+
+def test_the_tutorial_can_be_followed(cli):
+    text = (ROOT / "docs/tutorial.md").read_text()
+    steps = re.findall(r"^```(console|toml) ?(.*?)\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+    assert len(steps) > 5
+    for language, name, block in steps:
+        if language == "toml":
+            (cli.folder / name).write_text(block)
+        else:
+            follow(block, cli)
 
 
 def test_the_page_of_events_is_up_to_date():
