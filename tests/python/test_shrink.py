@@ -145,7 +145,9 @@ def test_explicit_rules_give_the_very_same_run(tmp_path):
         assert again["digest"] == found["digest"], seed
         for rule, tally in zip(explicit["fault"], again["faults"], strict=True):
             assert not rule.keys() & {"probability", "every", "after", "until"}
-            assert tally["fired"] == (len(rule["nth"]) if type(rule.get("nth")) is list else 1)
+            assert rule["do"] in hits.TIMED or tally["fired"] == (
+                len(rule["nth"]) if type(rule.get("nth")) is list else 1
+            )
             effects |= {rule["do"], *rule}
     assert effects >= {
         "drop",

@@ -123,7 +123,7 @@ def _reduce(search: Search) -> None:
 
 def _finished_forms(search: Search) -> Iterator[Table]:
     """The plainest first. The later ones are for a failure that is not wholly repeatable."""
-    yield _tidy(search, search.recording.counted(search.recording.hits))
+    yield _tidy(search, search.recording.counted(search.recording.hits, keep_idle=False))
     if fired := search.outcome.fired:
         kept = search.goal.needed_rules(search.table).union(
             index for index, times in enumerate(fired) if times

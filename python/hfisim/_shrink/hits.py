@@ -149,15 +149,22 @@ class Recording:
         )
         return {"do": hit.effect["do"]} | selection | hit.effect | {"optional": True}, nth
 
-    def counted(self, hits: Sequence[Hit]) -> Table:
-        """Each packet is the nth of its opcode and nodes. All the hits give the same run."""
+    def counted(self, hits: Sequence[Hit], keep_idle: bool = True) -> Table:
+        """Each packet is the nth of its opcode and nodes. All the hits give the same run.
+
+        That takes the idle rules too, whose `at` never came, since even they can move its times.
+        """
         alike: dict[tuple[int, str], tuple[Table, list[int]]] = {}
         for hit in hits:
             rule, nth = self._selecting(hit)
             alike.setdefault((hit.rule, repr(rule)), (rule, []))[1].append(nth)
         # Being armed puts a rule just behind its armer, which no time can say.
         armers = {hit.rule for hit in hits if self._first_packets[hit.rule] == hit.packet}
-        rules = self._rest(armers.union(self._strikes))
+        armers.update(self._strikes)
+        rules = self._rest(armers)
+        for index, rule in enumerate(self._table["fault"]):
+            if keep_idle and rule["do"] in TIMED and rule.get("armed_by") in {None, *armers}:
+                rules.setdefault(index, [rule])
         for (origin, _), (rule, nths) in alike.items():
             rules.setdefault(origin, []).append(rule | {"nth": nths if len(nths) > 1 else nths[0]})
         return edits.replace_faults(self._table, rules)
