@@ -5,7 +5,7 @@ hits from another release still merge.
 """
 
 import tomllib
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
@@ -39,18 +39,6 @@ class Group:
     rules: tuple[str, ...]
     axes: tuple[tuple[str, ...], ...]
     bins: tuple[Bin, ...]
-
-
-@dataclass(frozen=True)
-class Summary:
-    """Hits, set against the catalogue. `hit` and `total` count the legal bins."""
-
-    hit: int
-    total: int
-    holes: tuple[Bin, ...]
-    illegal_hits: tuple[Bin, ...]
-    unknown: tuple[str, ...]
-    """Names that another release recorded."""
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -112,31 +100,13 @@ def _illegal() -> tuple[Bin, ...]:
     return tuple(each for each in catalogue() if each.illegal)
 
 
-def merge(total: MutableMapping[str, int], hits: Mapping[str, int]) -> None:
-    """Add `hits` to `total`."""
-    for name, count in hits.items():
-        total[name] = total.get(name, 0) + count
-
-
 def illegal_hits(hits: Mapping[str, int]) -> tuple[Bin, ...]:
     """The illegal bins that were hit. Each is a failure, of the design or of the bin's reason."""
     return tuple(each for each in _illegal() if hits.get(each.name))
 
 
-def units(protocols: Iterable[str]) -> set[str]:
-    """The units that these protocols exercise. Each runs on both NICs, and CH3 runs on RUDP."""
+def units(protocols: Iterable[str], models_usnic: bool) -> set[str]:
+    """The units that a regression can exercise. CH3 runs on RUDP, and PSM always has an HFI."""
     stacks = set(protocols)
-    return {"hfi", "usnic"} | stacks | ({"rudp"} if "ch3" in stacks else set())
-
-
-def summarise(hits: Mapping[str, int], protocols: Iterable[str] = UNITS) -> Summary:
-    """What is covered and what is not, of the units that the protocols exercise."""
-    wanted = units(protocols)
-    legal = [
-        each for each in catalogue() if not each.illegal and each.name.partition(".")[0] in wanted
-    ]
-    holes = tuple(each for each in legal if not hits.get(each.name))
-    unknown = hits.keys() - {each.name for each in catalogue()}
-    return Summary(
-        len(legal) - len(holes), len(legal), holes, illegal_hits(hits), tuple(sorted(unknown))
-    )
+    stacks |= {"rudp"} if "ch3" in stacks else set()
+    return stacks | ({"hfi", "usnic"} if models_usnic else {"hfi"})

@@ -44,7 +44,8 @@ def journal(cli, out="out"):
 def recorded_seeds(cli, out="out"):
     """In the journal's whole lines, with any repeats."""
     path = journal(cli, out)
-    batches = map(json.loads, path.read_bytes().split(b"\n")[1:-1] if path.exists() else [])
+    lines = map(json.loads, path.read_bytes().split(b"\n")[1:-1] if path.exists() else [])
+    batches = (line for line in lines if "asked" not in line)
     return sorted(
         seed for batch in batches for seed, _ in enumerate(batch["outcomes"], batch["first"])
     )

@@ -125,42 +125,6 @@ def test_no_released_name_is_gone():
             assert set(then.split()) <= set(now), name
 
 
-# Merging
-
-
-def test_hits_merge_by_name_and_survive_json():
-    first, second = hits("tid/clean"), hits("rxd/lost-data")
-    total = json.loads(json.dumps(first))
-
-    _coverage.merge(total, second)
-
-    assert total.keys() == first.keys() | second.keys()
-    assert (
-        total["hfi.rhf.clean.eager"] == first["hfi.rhf.clean.eager"] + second["hfi.rhf.clean.eager"]
-    )
-    assert _coverage.summarise(total).hit == len(total)
-
-
-def test_a_summary_keeps_known_holes_in_the_total_and_illegal_bins_out():
-    legal = [each for each in _coverage.catalogue() if not each.illegal]
-    summary = _coverage.summarise(
-        {"psm.ack.pio.all": 2, "psm.ack.dma.all": 0, "psm.ack.pio.part_of_block": 1, "psm.x.y": 1}
-    )
-
-    assert (summary.hit, summary.total, len(summary.holes)) == (1, len(legal), len(legal) - 1)
-    assert "hfi.refusal.vl" in [each.name for each in summary.holes if each.reason]
-    assert [(each.name, each.reason) for each in summary.illegal_hits] == [
-        ("psm.ack.pio.part_of_block", "A PIO block is one packet.")
-    ]
-    assert summary.unknown == ("psm.x.y",)
-
-
-def test_a_summary_counts_only_the_units_of_its_protocols():
-    holes = _coverage.summarise({}, ["ch3"]).holes
-
-    assert {each.name.partition(".")[0] for each in holes} == {"hfi", "usnic", "rudp", "ch3"}
-
-
 # Runs
 
 
@@ -174,9 +138,9 @@ def test_coverage_changes_no_run_of_the_suite_and_none_hits_an_illegal_bin():
 
 
 def test_random_scenarios_hit_no_bin_that_has_a_reason_not_to_be_hit():
-    total = {}
+    total = set()
     for seed in range(200):
-        _coverage.merge(total, run(generate(seed, Constraints()), coverage=True)["coverage"])
+        total.update(run(generate(seed, Constraints()), coverage=True)["coverage"])
 
     assert [each.name for each in _coverage.catalogue() if each.reason and each.name in total] == []
 

@@ -28,7 +28,7 @@ from regress_rig import (
     wait_until,
 )
 
-from hfisim import _native
+from hfisim import _coverage, _native
 from hfisim._generate import generate, load_constraints
 from hfisim._regress.batch import Batch, Cause, Outcome
 from hfisim._regress.seeds import SeedSet, parse_range
@@ -61,6 +61,8 @@ def test_the_reports_say_what_the_seeds_find_when_run_one_by_one(cli):
     assert [case.get("name") for case in cases] == sorted(protocols)
     page = (cli.folder / "out/report.html").read_text()
     assert "40 seeds passed" in page
+    narrowed = "[nodes]\nmin = 2\nmax = 2\n\n[size]\nmin = 0\nmax = 4096"
+    assert f'<pre class="constraints">{narrowed}</pre>' in page
     assert not re.search(r"<script|<link|src=|url\(|https?:", page)
     assert len(done.stderr.splitlines()) < 10
     assert "\x1b" not in done.stderr
@@ -76,6 +78,25 @@ def test_ranges_add_up_in_any_order_and_with_any_number_of_jobs(cli):
     assert part["coverage"]["hit"] < whole["coverage"]["hit"]
     assert results(merged) == results(whole)
     assert recorded_seeds(cli) == list(range(30))
+
+
+@pytest.mark.parametrize(
+    ("more", "constraints", "units"),
+    [
+        (["--protocol=ch3"], "", {"hfi", "usnic", "rudp", "ch3"}),
+        (["--protocol=rxd"], 'nics = ["hfi"]', {"hfi", "rxd"}),
+        (["--protocol=rudp", "--backend=rtl"], "", {"hfi", "rudp"}),
+    ],
+)
+def test_coverage_counts_the_legal_bins_of_the_parts_that_can_run(cli, more, constraints, units):
+    found = cli.json(*arguments(cli, "0:2", *more, constraints=QUICK + constraints))
+
+    assert {*found["hits"], *(hole["bin"] for hole in found["holes"])} == {
+        each.name
+        for each in _coverage.catalogue()
+        if each.name.partition(".")[0] in units and not each.illegal
+    }
+    assert found["coverage"]["total"] == len(found["hits"]) + len(found["holes"])
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=lambda stop: stop.name)
@@ -97,6 +118,10 @@ def test_a_stopped_regression_leaves_no_worker_and_resumes(cli, stop):
     else:
         assert not (cli.folder / "out/report.html").exists()
         assert (cli.folder / "junit.xml").read_text() == ""
+    looked_at = cli("regress", "--out=out", "--json")
+    found = json.loads(looked_at.stdout)
+    assert (looked_at.returncode, found["verdict"]) == (3, "incomplete")
+    assert found["missing"] == 2**64 - len(recorded_seeds(cli))
 
     resumed = cli.json(*arguments(cli, seeds))
 
@@ -119,7 +144,7 @@ def test_a_journal_cut_anywhere_gives_the_same_results(cli):
 
 def test_workers_killed_from_outside_lose_no_seed_and_fail_none(cli):
     with started(cli, arguments(cli, ENDLESS, "--jobs=1", "--json")) as process:
-        for kill in (signal.SIGKILL, signal.SIGSEGV):
+        for kill in (signal.SIGKILL, signal.SIGUSR2):
             before = recorded_seeds(cli)
             wait_until(lambda before=before: recorded_seeds(cli) != before)
             (worker,) = wait_until(lambda: children_of(process.pid))
@@ -217,6 +242,8 @@ def test_a_log_may_go_to_the_folder(cli):
         (["--seeds=1000"], "expected A:B"),
         ([f"--seeds=0:{2**64 + 1}"], "the last seed is"),
         (["--seeds=0:1", "--protocol=tcp"], "--protocol tcp"),
+        (["--seeds=0:1", "--protocol=psm", "--protocol=rxd"], "takes one name"),
+        (["--seeds=0:1", "--protocol=psm,rxd"], "takes one name"),
         (["--seeds=0:1", "--backend=rtl", "--rtl=/dev/null"], "not a file"),
         (["--seeds=0:1", "--backend=rtl", f"--rtl={__file__}"], "library"),
         (["--seeds=0:1", "--junit=out/regression.jsonl"], "would overwrite"),

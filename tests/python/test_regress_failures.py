@@ -4,16 +4,18 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
 from conftest import PROGRAM, Command
-from regress_rig import QUICK, arguments, contents
+from regress_rig import QUICK, arguments, contents, started
 
 import hfisim as hs
 from hfisim import _native
 from hfisim._generate import generate, load_constraints
+from hfisim._isolated import DiedError
 from hfisim._regress import command, one_seed, text, worker
 from hfisim._regress.batch import Batch, Cause, Outcome
 from hfisim._regress.campaign import Campaign
@@ -132,14 +134,81 @@ def test_a_hang_fails_exactly_its_seed(library, seeds_with_a_gap, monkeypatch):
     assert [outcome.verdict for outcome in first.outcomes + second.outcomes] == ["fail", "pass"]
 
 
+@pytest.mark.parametrize(
+    ("deaths", "signature", "excused"),
+    [
+        ([signal.SIGSEGV], "psm crash: SIGSEGV, but not when the seed ran again", 0),
+        ([None], "psm hang: stuck, but not when the seed ran again", 0),
+        ([signal.SIGKILL, signal.SIGABRT, signal.SIGABRT], "psm crash: SIGABRT", 0),
+        ([signal.SIGUSR2, signal.SIGINT, signal.SIGTERM, signal.SIGKILL], None, 4),
+        ([signal.SIGKILL] * 5, "psm crash: SIGKILL", 0),
+    ],
+)
+def test_only_a_kill_from_outside_is_excused(deaths, signature, excused, monkeypatch):
+    class Child:
+        seeds_run, left = 0, iter(deaths)
+
+        def call(self, function, *arguments, cpu_s=None):
+            for cause in self.left if function is one_seed.run_seed else ():
+                failure = hs.Failure("crash", cause.name) if cause else hs.Failure("hang", "stuck")
+                raise DiedError(failure, cause)
+            return function(*arguments)
+
+    monkeypatch.setattr(worker, "_idle", [Child()])
+
+    batch = worker.run_seeds(command.settings_of("model", None, "psm", None), range(1), 20.0)
+
+    assert [(it.verdict, it.signature) for it in batch.outcomes] == [
+        ("fail" if signature else "pass", signature)
+    ]
+    assert batch.deaths.total() == excused
+
+
+def test_a_failure_has_its_file_while_the_regression_goes_on(cli, library, monkeypatch):
+    monkeypatch.setenv("PLANTED", "wrong")
+    flags = ["--backend=rtl", f"--rtl={library}", "--jobs=1"]
+    with started(cli, arguments(cli, "0:1000000", *flags, constraints=LOSSY)) as process:
+        line = next(line for line in process.stderr if " failed: " in line)
+
+    file = re.search(r"\((out/failures/seed-\d+.toml)\)$", line)[1]
+    assert "lockstep" in cli("run", file, *flags[:2]).stdout
+
+
+def test_a_failure_in_wall_time_is_kept_but_not_shrunk(cli, monkeypatch):
+    def fail(settings, seeds, cpu_limit_s):
+        return one_seed.failed(seeds.start, "psm", hs.Failure("data", "a byte is wrong"))
+
+    monkeypatch.setattr(worker, "run_seeds", fail)
+    monkeypatch.setattr(worker, "shrunk_scenario", lambda *_: {"protocol": "psm"})
+    for backend, files in (("udp", 1), ("model", 2)):
+        settings = command.settings_of(backend, None, None, None)
+        with Folder.open(cli.folder / backend, settings) as folder:
+            command.run_seeds(folder, range(1), LocalPool(1))
+
+        assert len(contents(cli.folder / backend / "failures")) == files
+
+
+def test_an_illegal_bin_fails_its_seed(monkeypatch):
+    real = _native.run
+    illegal = {"coverage": {"psm.ack.pio.part_of_block": 1}}
+    monkeypatch.setattr(_native, "run", lambda *arguments: real(*arguments) | illegal)
+
+    batch = one_seed.run_seed(command.settings_of("model", None, "psm", None), 0)
+
+    assert batch.outcomes[0].verdict == "fail"
+    assert list(batch.causes.values()) == [
+        ("coverage", "illegal bin psm.ack.pio.part_of_block\nA PIO block is one packet.")
+    ]
+
+
 def test_a_regression_whose_seeds_all_hang_stops(cli, monkeypatch):
     def hang(settings, seeds, cpu_limit_s):
         return one_seed.failed(seeds.start, "psm", hs.Failure("hang", "the run has not ended"))
 
     monkeypatch.setattr(worker, "run_seeds", hang)
     with Folder.open(cli.folder / "out", command.settings_of("model", None, None, None)) as folder:
-        campaign = command.run_seeds(folder, range(100_000), LocalPool(1))
-        found = command.write_reports(folder, campaign.missing)
+        command.run_seeds(folder, range(100_000), LocalPool(1))
+        found = command.write_reports(folder)
 
     assert text.headline(found) == "20 of 20 seeds failed, in 1 way; 99,980 still to run"
     assert found["groups"][0]["scenario"]

@@ -26,8 +26,9 @@ def regress(
         str | None,
         typer.Option(metavar="A:B", help="A to B-1. Without it, report what DIR holds."),
     ] = None,
-    protocol: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only psm, rudp, rxd, rxr or ch3.")
+    protocols: Annotated[
+        list[str] | None,
+        typer.Option("--protocol", metavar="NAME", help="Only psm, rudp, rxd, rxr or ch3."),
     ] = None,
     constraints: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Narrows what the seeds may choose.")
@@ -59,12 +60,13 @@ def regress(
     from hfisim._regress.folder import DOCUMENT, JOURNAL, PAGE, Folder
     from hfisim._regress.seeds import parse_range
 
+    protocol = _only(protocols or [])
     if junit:
         needed = [out, out / JOURNAL, out / DOCUMENT, out / PAGE, rtl, constraints]
         _check_junit(junit, needed)
         if junit.is_file() and out.resolve() not in junit.resolve().parents:
             write_file(junit, b"")  # so that an earlier report never passes for this one
-    missing, interrupted = 0, False
+    interrupted = False
     with contextlib.ExitStack() as stack:
         if seeds is None:
             if any(
@@ -85,9 +87,8 @@ def regress(
             folder = stack.enter_context(Folder.open(out, settings))
             if junit:
                 write_file(junit, b"")
-            campaign = command.run_seeds(folder, wanted, pool)
-            missing, interrupted = campaign.missing, campaign.interrupted
-        found = command.write_reports(folder, missing)
+            interrupted = command.run_seeds(folder, wanted, pool).interrupted
+        found = command.write_reports(folder)
 
     # A path that is not UTF-8 must come out as it went in, for a command to be pasted.
     for stream in (sys.stdout, sys.stderr):
@@ -103,6 +104,16 @@ def regress(
         write_file(junit, suite_xml(list(text.junit_cases(found)), found["cpu_s"]))
     status = _STATUSES.get(found["verdict"], ExitStatus.UNAVAILABLE)
     raise typer.Exit(_INTERRUPTED if interrupted else status)
+
+
+def _only(protocols: list[str]) -> str | None:
+    """Were the last one to win, its pass would be taken for that of them all."""
+    if len(protocols) > 1 or any("," in name for name in protocols):
+        raise InputError(
+            '--protocol takes one name; for several, write protocols = ["psm", "rxd"] in a '
+            "--constraints file"
+        )
+    return protocols[0] if protocols else None
 
 
 def _check_junit(junit: Path, needed: list[Path | None]) -> None:

@@ -25,6 +25,8 @@ _HANGS_TO_GIVE_UP = 20
 # Far more than any seed needs. Users' RTL may be slow, and a real port is polled while timers run.
 _CPU_LIMIT_S = {"model": 20.0}
 _OTHER_CPU_LIMIT_S = 60.0
+# Elsewhere a candidate fails by chance, and each of hundreds may wait out its watchdog.
+_REPEATABLE = ("model", "rtl")
 
 
 class Campaign:
@@ -51,8 +53,10 @@ class Campaign:
         """Ctrl-C makes it return early. Raises InputError and BackendUnavailableError."""
         with self._catching_ctrl_c():
             self._run_seeds()
-            self._keep_scenarios()
-            self._shrink_scenarios()
+            for group in self._tally.groups("fail"):
+                self._keep_scenario(group.seeds[0])
+            if self._settings.backend in _REPEATABLE:
+                self._shrink_scenarios()
 
     @contextlib.contextmanager
     def _catching_ctrl_c(self) -> Iterator[None]:
@@ -104,19 +108,25 @@ class Campaign:
         for group in self._tally.add(batch):
             self._announced += 1
             if self._announced <= _MOST_GROUPS_ANNOUNCED:
-                say(f"seed {group.seeds[0]} failed: {group.signature}")
+                self._announce(group)
         hangs = {name for name, cause in batch.causes.items() if cause.check == "hang"}
         self._hangs += sum(outcome.signature in hangs for outcome in batch.outcomes)
         self.missing -= len(batch.outcomes)
         if rest := sent[len(batch.outcomes) :]:
             self._unsent.appendleft(rest)
 
-    def _keep_scenarios(self) -> None:
-        for group in self._tally.groups("fail"):
-            seed = group.seeds[0]
-            name = scenario_file(seed)
-            if not self._folder.has(name) and (table := worker.scenario_of(self._settings, seed)):
-                self._folder.write(name, to_toml(table))
+    def _announce(self, group: Group) -> None:
+        """With its file, so that nobody has to wait for the night to end."""
+        seed = group.seeds[0]
+        self._keep_scenario(seed)
+        name = scenario_file(seed)
+        file = f" ({self._folder.path / name})" if self._folder.has(name) else ""
+        say(f"seed {seed} failed: {group.signature}{file}")
+
+    def _keep_scenario(self, seed: int) -> None:
+        name = scenario_file(seed)
+        if not self._folder.has(name) and (table := worker.scenario_of(self._settings, seed)):
+            self._folder.write(name, to_toml(table))
 
     def _shrink_scenarios(self) -> None:
         groups = [

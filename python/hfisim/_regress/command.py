@@ -56,14 +56,15 @@ def pool_of(settings: Settings, jobs: int | None, scheduler: str | None) -> Iter
 def run_seeds(folder: Folder, seeds: range, pool: Pool) -> Campaign:
     """Raises InputError and BackendUnavailableError."""
     folder.remove_reports()
+    folder.ask(seeds)
     campaign = Campaign(folder, seeds, pool)
     campaign.run()
     return campaign
 
 
-def write_reports(folder: Folder, missing: int) -> Document:
+def write_reports(folder: Folder) -> Document:
     """Raises InputError."""
-    found = document(folder, missing)
+    found = document(folder)
     folder.write(DOCUMENT, json.dumps(found, indent=2) + "\n")
     folder.write(PAGE, page(folder, found))
     return found

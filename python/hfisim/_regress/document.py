@@ -14,15 +14,16 @@ Document = dict[str, Any]
 
 
 def legal_bins(folder: Folder) -> list[_coverage.Bin]:
-    """Without those of protocols that are ruled out, and those that a later release has added."""
-    units = _coverage.units(folder.settings.constraints["protocols"])
+    """Without those of parts that are ruled out, and those that a later release has added."""
+    settings = folder.settings
+    models_usnic = settings.backend == "model" and "usnic" in settings.constraints["nics"]
+    units = _coverage.units(settings.constraints["protocols"], models_usnic)
     known = {name for name in folder.bins if name.partition(".")[0] in units}
     return [each for each in _coverage.catalogue() if each.name in known and not each.illegal]
 
 
-def document(folder: Folder, missing: int) -> Document:
-    """`missing` counts the seeds that were asked for and did not run."""
-    settings, tally = folder.settings, folder.tally
+def document(folder: Folder) -> Document:
+    settings, tally, missing = folder.settings, folder.tally, folder.missing
     bins = legal_bins(folder)
     holes = [each for each in bins if not tally.coverage[each.name]]
     return {

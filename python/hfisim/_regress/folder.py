@@ -1,7 +1,8 @@
 """The `--out` folder. Its journal is all that a regression needs in order to go on.
 
-The journal's first line holds the settings, and each other line a batch. A line counts once its
-newline is there, so a kill at any moment costs only work that was never reported.
+The journal's first line holds the settings, and each other line a batch, or the seeds that were
+asked for. A line counts once its newline is there, so a kill at any moment costs only work that was
+never reported.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ from typing import Any, BinaryIO
 from hfisim import _coverage
 from hfisim._errors import InputError
 from hfisim._regress.batch import Batch
+from hfisim._regress.seeds import count
 from hfisim._regress.settings import Settings
 from hfisim._regress.tally import Tally
 
@@ -70,6 +72,7 @@ class Folder:
         self.tally = Tally()
         self.bins: list[str] = []
         """The coverage bins of the build that made it. A batch has their counts, in this order."""
+        self._asked = range(0)
         self._journal = journal
         try:
             fcntl.flock(journal, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -109,6 +112,17 @@ class Folder:
                     _refuse_others_files(path)
                 folder = cls(path, stack.enter_context((path / JOURNAL).open("a+b")), wanted)
             yield folder
+
+    @property
+    def missing(self) -> int:
+        """How many of the seeds that were last asked for have not run."""
+        return count(self.tally.seeds.missing(self._asked))
+
+    def ask(self, seeds: range) -> None:
+        """So that what a kill leaves never passes for the whole."""
+        if seeds != self._asked:
+            self._append({"asked": [seeds.start, seeds.stop]})
+            self._asked = seeds
 
     def record(self, batch: Batch) -> None:
         """Put it in the journal."""
@@ -159,6 +173,9 @@ class Folder:
                 return
             try:
                 data = json.loads(line)
+                if "asked" in data:
+                    self._asked = range(*data["asked"])
+                    continue
                 counts = zip(self.bins, data["coverage"], strict=True)
                 data["coverage"] = {name: hits for name, hits in counts if hits}
                 self.tally.add(Batch.from_data(data))

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
+import tomlkit
 
 from hfisim import _coverage
+from hfisim._generate import Constraints
 from hfisim._regress import text
 from hfisim._regress.document import Document, legal_bins
 from hfisim._regress.folder import Folder
@@ -59,6 +61,13 @@ def _units(folder: Folder) -> dict[str, _Unit]:
     return dict(units)
 
 
+def _narrowed(folder: Folder) -> str:
+    """What the seeds ran under, since the file that said so may have changed by now."""
+    everything = Constraints().to_data()
+    given = folder.settings.constraints.items()
+    return tomlkit.dumps({key: it for key, it in given if it != everything.get(key)}).strip()
+
+
 def _size(size_bytes: float) -> str:
     for unit in ("B", "KiB", "MiB", "GiB"):
         if size_bytes < 1024:
@@ -83,6 +92,7 @@ def page(folder: Folder, found: Document) -> str:
         found=found,
         settings=folder.settings,
         flags=shlex.join(folder.settings.flags()),
+        constraints=_narrowed(folder),
         groups=groups,
         shrunk={name: toml for name, toml in shrunk.items() if len(toml) < _LONGEST_SCENARIO_SHOWN},
         units=_units(folder),

@@ -24,7 +24,7 @@ def duration(seconds: float) -> str:
         if amount < 2 * factor:
             break
         amount, unit = amount / factor, larger
-    return f"{amount:,.0f} {unit}"
+    return f"{amount:,.{1 if amount < 2 else 0}f} {unit}"
 
 
 class Meter:

@@ -14,14 +14,15 @@ from hfisim._isolated import DiedError, Isolated
 from hfisim._regress import one_seed
 from hfisim._regress.batch import Batch
 from hfisim._regress.settings import Settings
+from hfisim._result import Failure
 from hfisim._scenario import Table
 from hfisim._shrink import shrink
 from hfisim._signature import signature
 
 _SLICE_S = 1.0
 _TRIES = 2
-# These come from outside, unless the seed uses up the machine's memory.
-_KILLS = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+# Any other signal comes from outside, as from a batch system, unless the seed uses up the memory.
+_OWN_SIGNALS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
 _TRIES_IF_KILLED = 5
 _STARTS = 20
 # So that neither a fragmented heap nor a leak in users' RTL grows all night.
@@ -29,6 +30,7 @@ _SEEDS_IN_A_LIFE = 2000
 _TRIAL_CPU_S = 5.0
 _SHRINK_RUNS = 500
 _SHRINK_CPU_S = 60.0
+_UNREPEATED = "Its file may pass: suspect uninitialised memory, or damage by an earlier seed."
 
 
 class _Child(Isolated):
@@ -86,22 +88,34 @@ def run_seeds(settings: Settings, seeds: range, cpu_limit_s: float) -> Batch:
 
 
 def _run_or_blame(child: Isolated, settings: Settings, seed: int, cpu_limit_s: float) -> Batch:
-    deaths: Counter[str] = Counter()
+    """A crash or a hang fails the seed. The second try tells whether its file will replay it."""
+    kills: Counter[str] = Counter()
+    first: Failure | None = None
     while True:
         try:
             batch = child.call(one_seed.run_seed, settings, seed, cpu_s=cpu_limit_s)
+            break
         except DiedError as death:
             _start(child, settings)
-            headline = death.failure.message.partition("\n")[0]
-            deaths[headline] += 1
-            own = deaths[headline] >= (_TRIES_IF_KILLED if death.signal in _KILLS else _TRIES)
-            if own or deaths.total() >= 2 * _TRIES_IF_KILLED:
-                table = _scenario_or_none(child, settings, seed)
-                protocol = None if table is None else one_seed.protocol_of(table)
-                return one_seed.failed(seed, protocol, death.failure)
-        else:
-            batch.deaths = deaths
-            return batch
+            if death.signal not in (None, *_OWN_SIGNALS):
+                kills[death.failure.message.partition("\n")[0]] += 1
+                if kills.total() >= _TRIES_IF_KILLED:
+                    return _blame(child, settings, seed, first or death.failure)
+            elif first is None:
+                first = death.failure
+            else:
+                return _blame(child, settings, seed, death.failure)
+    if first is not None and batch.outcomes[0].verdict != "fail":
+        headline, _, details = first.message.partition("\n")
+        message = f"{headline}, but not when the seed ran again\n{_UNREPEATED}\n{details}"
+        batch = _blame(child, settings, seed, Failure(first.check, message.strip()))
+    batch.deaths = kills
+    return batch
+
+
+def _blame(child: Isolated, settings: Settings, seed: int, failure: Failure) -> Batch:
+    table = _scenario_or_none(child, settings, seed)
+    return one_seed.failed(seed, None if table is None else one_seed.protocol_of(table), failure)
 
 
 def _scenario_or_none(child: Isolated, settings: Settings, seed: int) -> Table | None:
