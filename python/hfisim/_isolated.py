@@ -15,11 +15,9 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import traceback
 import weakref
 from collections.abc import Callable
-from concurrent.futures import CancelledError
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -52,7 +50,6 @@ class Isolated:
 
     def __init__(self) -> None:
         self._child: _Child | None = None
-        self._cancelled = threading.Event()
 
     def call(self, function: Callable[..., T], *arguments: Any, cpu_s: float = CPU_LIMIT_S) -> T:
         """`function(*arguments)`, all of which must pickle, in at most `cpu_s` of CPU time.
@@ -60,12 +57,9 @@ class Isolated:
         InputError and BackendUnavailableError come out as they are. Any other exception is a
         crash, as a fatal signal is, and raises DiedError. The next call then has a new child.
         """
-        if self._cancelled.is_set():
-            self.close()
-            raise CancelledError
         request = pickle.dumps((function, arguments, cpu_s))
         if self._child is None or self._child.has_ended():
-            self._child = _Child(self._cancelled)
+            self._child = _Child()
         try:
             answer: T | Exception = self._child.ask(request, cpu_s)
             if isinstance(answer, DiedError):
@@ -76,10 +70,6 @@ class Isolated:
         if isinstance(answer, InputError | BackendUnavailableError):
             raise answer
         return answer  # type: ignore[return-value]
-
-    def cancel(self) -> None:
-        """From any thread: make the call in progress, and all later ones, raise CancelledError."""
-        self._cancelled.set()
 
     def close(self) -> None:
         """End the child. A later call starts another."""
@@ -95,8 +85,7 @@ class Isolated:
 
 
 class _Child:
-    def __init__(self, cancelled: threading.Event) -> None:
-        self._cancelled = cancelled
+    def __init__(self) -> None:
         with contextlib.ExitStack() as ours, contextlib.ExitStack() as theirs:
             requests, answers, lifeline = os.pipe(), os.pipe(), os.pipe()
             passed = (requests[0], answers[1], lifeline[0])
@@ -136,8 +125,6 @@ class _Child:
         answers = _watching(self._answers.fileno())
         asleep_s, last_ticks = 0.0, None
         while not answers.poll(_LOOK_EVERY_S * 1000):
-            if self._cancelled.is_set():
-                raise CancelledError
             fields = (
                 Path(f"/proc/{self._process.pid}/stat").read_bytes().rpartition(b")")[2].split()
             )

@@ -6,9 +6,7 @@ import select
 import signal
 import subprocess
 import sys
-import threading
 import time
-from concurrent.futures import CancelledError
 
 import pytest
 
@@ -59,13 +57,6 @@ def test_a_call_that_is_slow_only_by_the_clock_has_not_hung(child):
     child.call(
         exec, "import time\nfor _ in range(10): time.sleep(0.1); sum(range(10**6))", cpu_s=0.75
     )
-
-
-def test_another_thread_can_cancel_for_good(child):
-    threading.Timer(0.1, child.cancel).start()
-    for call in (ENDLESS, (abs, -1)):
-        with pytest.raises(CancelledError):
-            child.call(*call)
 
 
 def test_a_stuck_child_ends_with_its_killed_parent():

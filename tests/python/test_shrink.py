@@ -284,6 +284,16 @@ def test_a_watchdog_is_not_left_to_bark_at_a_sound_run():
     assert run(small | {"fault": []})["verdict"] == "pass"
 
 
+def test_a_rule_that_never_stops_begins_at_once():
+    faults = [{"do": "duplicate", "src": 0, "nth": 300}, {"do": "drop", "src": 1, "armed_by": 0}]
+    table = {"protocol": "rxr", "watchdog": "5s", "traffic": [message(900, count=400)]}
+
+    small = shrunk(table | {"fault": faults})
+
+    assert small["fault"] == [{"do": "drop", "src": 1}]
+    assert small["traffic"][0].get("count", 1) < 300
+
+
 # The engine has no crash to offer, so the children get one that dies after a certain loss.
 DYING_ENGINE = """
 import os, signal
@@ -339,6 +349,18 @@ def test_the_command_writes_a_file_that_fails_the_same_way(cli):
     assert "hfisim run 'new folder/small.toml'" in done.stdout
     assert (cli.folder / "big.toml").read_text() == text
     assert cli.json("run", "new folder/small.toml")["runs"][0]["failure"]["check"] == "data"
+
+
+def test_the_command_takes_the_seed_that_failed(cli):
+    rule = {"do": "corrupt", "undetected": True, "opcode": "EXPTID", "probability": 0.04}
+    table = {"traffic": [message("128KiB")], "fault": [rule]}
+    seeds = {run(table | {"seed": seed})["verdict"]: seed for seed in range(20)}
+    (cli.folder / "big.toml").write_text(to_toml(table | {"seed": seeds["pass"]}))
+
+    done = cli("shrink", "big.toml", "--out=small.toml", f"--seed={seeds['fail']}")
+
+    assert done.returncode == 0, done.stderr
+    assert cli("run", "small.toml").returncode == 1
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,10 @@ def _check_out(out: Path, source: Path) -> None:
 def shrink(
     name: Annotated[str, typer.Argument(metavar="FILE", help="A scenario that fails.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the small one.")],
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**64 - 1, metavar="N", help="Replaces the scenario's seed."),
+    ] = None,
     backend: Annotated[
         str, typer.Option(metavar="NAME", help="What it fails on: model or rtl.")
     ] = "model",
@@ -61,7 +65,7 @@ def shrink(
             f"--backend {chosen.name}: shrinking needs runs that repeat exactly; use model or rtl"
         )
     name, source = _suite.only(name, _suite.find(name))
-    table = to_table(load_file(name, source))
+    table = to_table(load_file(name, source), seed)
     _check_out(out, source)
     shown = ""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hfisim._scenario import Table
 from hfisim._shrink import edits
+from hfisim._shrink.goal import is_unbounded
 from hfisim._shrink.hits import TIMED, Hit
 from hfisim._shrink.search import Search, lower, remove_pieces
 
@@ -73,8 +74,19 @@ def _plainer(effect: Table) -> Iterator[Table]:
         yield from (effect | {"rhf": error} for error in errors)
 
 
+def _begin_at_once(search: Search) -> None:
+    """A rule that never stops has no hits to move, and what delays it keeps all that traffic."""
+    for index in range(len(search.table["fault"])):
+        rule = search.table["fault"][index]
+        if rule["do"] not in TIMED and is_unbounded(rule):
+            at_once = edits.without(rule, ["armed_by", "after"])
+            search.attempt(edits.replaced(search.table, "fault", index, at_once))
+
+
 def simplify(search: Search) -> None:
     """Make each of a few faults plain, and strike early, so that less traffic has to precede it."""
+    if search.goal.is_endless and not search.goal.needed_rules(search.table):
+        _begin_at_once(search)
     timed = [rule for rule in search.table["fault"] if rule["do"] in TIMED]
     if any("armed_by" in rule for rule in timed) and len(search.recording.hits) <= FEW_HITS:
         search.attempt(search.recording.chained(search.recording.hits))  # which gives them times
