@@ -177,7 +177,7 @@ Flaw Receiver::keep(const Arrival& arrival) {
 }
 
 // CH3-19 and CH3-24. The reply goes where the message came from, whatever its rank (CH3-W8).
-void Receiver::pair(ReceiveRequest& receive, const Arrival& arrival) {
+void Receiver::pair(ReceiveRequest& receive, const Arrival& arrival) const {
   receive.arrival = arrival;
   Connection& connection = *arrival.connection;
   connection.receives.push_back(receive.link);

@@ -68,7 +68,7 @@ class Receiver {
   }
   [[nodiscard]] ReceiveRequest& make_request(const Receive& receive, Selector selector);
   Flaw keep(const Arrival& arrival);
-  void pair(ReceiveRequest& receive, const Arrival& arrival);
+  void pair(ReceiveRequest& receive, const Arrival& arrival) const;
   void take(ReceiveRequest& receive, Message& message);
   void deliver(ReceiveRequest& receive, Message& message);
   void store(ReceiveRequest& receive, ConstBytes bytes);

@@ -23,7 +23,7 @@ bool is_parked(std::uint64_t flow) { return tidflow::GenVal::get(flow) == tidflo
 
 }  // namespace
 
-void ReceiveMonitor::packet_stalled(bool for_eager_space) {
+void ReceiveMonitor::packet_stalled(bool for_eager_space) const {
   COVER(events_, bins::kCorner, {{for_eager_space, "eager_stall"}, "header_stall"});
 }
 
@@ -48,7 +48,7 @@ void ReceiveMonitor::follow(const RegisterAccess& access) {
   if (flow < tidflow::kFlows) follow_tidflow(context.flows[flow], access);
 }
 
-void ReceiveMonitor::follow_tidflow(Flow& flow, const RegisterAccess& access) {
+void ReceiveMonitor::follow_tidflow(Flow& flow, const RegisterAccess& access) const {
   using namespace tidflow;
   if (!access.is_write) {
     flow.was_read = true;
@@ -113,7 +113,7 @@ void ReceiveMonitor::sample_entry(Context& context, const Delivery& delivery) {
   context.last_rhf_address = entry.rhf_address;
 }
 
-void ReceiveMonitor::sample_flags(std::uint64_t flags, bool is_diverted) {
+void ReceiveMonitor::sample_flags(std::uint64_t flags, bool is_diverted) const {
   using namespace rhf;
   const std::uint64_t kind = RcvType::get(flags);
   const CoverLabel<bins::kRhf, 1> type{{kind == kExpected, "expected"},
@@ -147,7 +147,7 @@ void ReceiveMonitor::sample_flags(std::uint64_t flags, bool is_diverted) {
   }
 }
 
-void ReceiveMonitor::sample_eager(Context& context, const Delivery& delivery) {
+void ReceiveMonitor::sample_eager(Context& context, const Delivery& delivery) const {
   const std::uint64_t flags = delivery.entry->rhf;
   const ReceiveEvents& events = delivery.events;
   const bool is_placed = rhf::UseEgrBfr::get(flags) != 0;
@@ -169,7 +169,7 @@ void ReceiveMonitor::sample_eager(Context& context, const Delivery& delivery) {
 }
 
 void ReceiveMonitor::sample_expected(Context& context, const Arrival& arrival,
-                                     const Delivery& delivery) {
+                                     const Delivery& delivery) const {
   const Header& header = arrival.header;
   const ReceiveEvents& events = delivery.events;
   Flow& flow = context.flows[header.get<bth::Flow>()];

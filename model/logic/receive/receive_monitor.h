@@ -31,7 +31,7 @@ class ReceiveMonitor {
   void packet_retired(const Arrival& arrival, const Delivery& delivery) {
     if (is_on()) sample(arrival, delivery);
   }
-  void packet_stalled(bool for_eager_space);
+  void packet_stalled(bool for_eager_space) const;
 
  private:
   struct Flow {
@@ -53,12 +53,12 @@ class ReceiveMonitor {
 
   [[nodiscard]] bool is_on() const { return events_.coverage != nullptr; }
   void follow(const RegisterAccess& access);
-  void follow_tidflow(Flow& flow, const RegisterAccess& access);
+  void follow_tidflow(Flow& flow, const RegisterAccess& access) const;
   void sample(const Arrival& arrival, const Delivery& delivery);
   void sample_entry(Context& context, const Delivery& delivery);
-  void sample_flags(std::uint64_t flags, bool is_diverted);
-  void sample_eager(Context& context, const Delivery& delivery);
-  void sample_expected(Context& context, const Arrival& arrival, const Delivery& delivery);
+  void sample_flags(std::uint64_t flags, bool is_diverted) const;
+  void sample_eager(Context& context, const Delivery& delivery) const;
+  void sample_expected(Context& context, const Arrival& arrival, const Delivery& delivery) const;
 
   EventSink& events_;
   Fifo<RegisterAccess> accesses_;
