@@ -182,8 +182,11 @@ void SendFlow::on_timeout() {
     return;
   }
   if (Block* head = sent_.front()) {
-    head->timeout = std::min(context_.config.ack_timeout_factor * head->timeout,
-                             context_.config.max_ack_timeout);
+    // GBN-24. The probes of several flows can themselves keep the peer's queue full.
+    const Duration longest = context_.config.max_ack_timeout;
+    head->timeout = naks_since_advance_ > kMostNaksInVain
+                        ? longest
+                        : std::min(context_.config.ack_timeout_factor * head->timeout, longest);
     head->deadline = context_.after(head->timeout);
     watch_head();
   } else {
