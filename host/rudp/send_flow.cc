@@ -12,6 +12,10 @@ namespace hfisim::rudp {
 namespace {
 
 constexpr std::size_t kCopyThresholdBytes = 930;
+// RUDP-10.
+constexpr std::size_t kWastefulRatio = 64;
+constexpr std::uint32_t kMostWastefulRewinds = 8;
+constexpr std::size_t kLeastCutWindow = 256;
 
 constexpr EventKind kNakRewind{"rudp_rewind",
                                "goes back to sequence {1} for node {0}, after a NAK"};
@@ -31,6 +35,7 @@ SendFlow::SendFlow(Context& context, Transmitter& transmitter, const Route& rout
       unacknowledged_(&context.memory),
       oldest_(context.config.initial_sequence),
       window_packets_(context.config.window_packets),
+      full_window_packets_(window_packets_),
       timer_(context.timers, [this] { on_timeout(); }),
       timeout_(context.config.retransmit_timeout) {}
 
@@ -145,9 +150,19 @@ void SendFlow::on_nak(Sequence needed) {
   rewound_for_gap_ = true;
   ++context_.counters.nak_rewinds;
   context_.events.record(kNakRewind, {route_.peer, oldest_.value()});
+  cut_window_if_wasteful();
   next_ = 0;
-  window_packets_ = context_.config.window_packets;
+  window_packets_ = full_window_packets_;
   transmitter_.schedule_data(*this);
+}
+
+// A receiver with room for a few packets would otherwise cost a whole window for each few.
+void SendFlow::cut_window_if_wasteful() {
+  const bool is_wasteful = std::exchange(gained_packets_, 0) * kWastefulRatio < next_;
+  wasteful_rewinds_ = is_wasteful ? wasteful_rewinds_ + 1 : 0;
+  if (wasteful_rewinds_ > kMostWastefulRewinds && full_window_packets_ > kLeastCutWindow) {
+    full_window_packets_ = std::max(full_window_packets_ / 2, kLeastCutWindow);
+  }
 }
 
 void SendFlow::cover_reply(Opcode opcode, Sequence needed) const {
@@ -183,8 +198,10 @@ bool SendFlow::acknowledge_before(Sequence needed) {
   oldest_ = needed;
   next_ -= std::min(next_, packets);
   ++context_.advances;
+  gained_packets_ += packets;
 
-  window_packets_ = context_.config.window_packets;
+  if (idle()) full_window_packets_ = context_.config.window_packets;
+  window_packets_ = full_window_packets_;
   timeout_ = context_.config.retransmit_timeout;
   rewound_for_gap_ = false;
   fruitless_timeouts_ = unanswered_timeouts_ = 0;

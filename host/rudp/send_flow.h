@@ -64,6 +64,7 @@ class SendFlow final : private PacketSource {
   [[nodiscard]] bool acknowledge_before(Sequence needed);
   void cover_reply(Opcode opcode, Sequence needed) const;
   void finish_oldest(Status status);
+  void cut_window_if_wasteful();
   void start_timer();
   void on_timeout();
   void give_up();
@@ -82,6 +83,9 @@ class SendFlow final : private PacketSource {
   Sequence oldest_;       ///< of unacknowledged_.front(): one past "last acknowledged"
   std::size_t next_ = 0;  ///< the index of the packet to send; below the size after a rewind
   std::size_t window_packets_;
+  std::size_t full_window_packets_;     ///< the setting, unless it has been cut
+  std::size_t gained_packets_ = 0;      ///< acknowledged since the last NAK's rewind
+  std::uint32_t wasteful_rewinds_ = 0;  ///< in a row
   bool rewound_for_gap_ = false;
 
   Timer timer_;

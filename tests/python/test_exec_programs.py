@@ -132,7 +132,7 @@ def test_libpsm2_survives_every_kind_of_fault(pingpong):
             {do = "duplicate", every = 50},
             {do = "corrupt", opcode = "EXPTID", nth = 100},
             {do = "truncate", opcode = "EXPTID", nth = 200, to = 64},
-            {do = "mark", opcode = "EXPTID", nth = [300, 301, 302]},
+            {do = "mark", opcode = "EXPTID", every = 101},
             {do = "flag", opcode = "EXPTID", nth = 400, rhf = ["ECC"]},
             {do = "stall", node = 0, unit = "receive", duration = "20ms"},
             {do = "stall", node = 1, unit = "sdma", duration = "40ms"},
