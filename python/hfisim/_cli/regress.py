@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from hfisim._cli.common import ExitStatus, JsonOption, print_json
-from hfisim._cli.run import write_file
 from hfisim._errors import InputError
+from hfisim._trace_folder import write_file
 
 _INTERRUPTED = 130
 _STATUSES = {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED}

@@ -16,8 +16,7 @@ from hfisim._load import load_file
 from hfisim._result import Result
 from hfisim._run import run_table
 from hfisim._scenario import Scenario, to_table
-from hfisim._trace_folder import claim
-from hfisim._trace_folder import write_file as write_file
+from hfisim._trace_folder import claim, write_file
 
 TRACE_HELP = "Write report.html, timeline.json and packets.pcapng here; with rtl, also waves.fst."
 

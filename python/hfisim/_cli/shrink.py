@@ -57,7 +57,7 @@ def shrink(
 ) -> None:
     """Reduce a failing scenario to a small one that fails in the same way."""
     from hfisim import _shrink  # only here, to start up quickly
-    from hfisim._cli.run import write_file
+    from hfisim._trace_folder import write_file
 
     chosen = Backend(name=backend, rtl=rtl)
     if chosen.name not in ("model", "rtl"):
