@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include <sys/mman.h>
 
@@ -14,8 +15,8 @@ constexpr std::size_t kChunkBytes = 16 * kHugePageBytes;
 /// A longer buffer is allocated on its own, since it could waste much of a chunk.
 constexpr std::size_t kLongestInChunkBytes = kHugePageBytes;
 
-std::size_t page_offset_of(const std::uint8_t* at) {
-  return reinterpret_cast<std::uintptr_t>(at) % kPageBytes;
+std::size_t offset_of(const std::uint8_t* at, std::size_t alignment) {
+  return reinterpret_cast<std::uintptr_t>(at) % alignment;
 }
 
 std::uint8_t* allocate(std::size_t bytes, std::size_t alignment) {
@@ -33,11 +34,11 @@ BufferArena::~BufferArena() {
   if (!chunks_.empty()) spare_ = std::move(chunks_.front());
 }
 
-Bytes BufferArena::take(std::size_t length_bytes, std::size_t page_offset) {
+Bytes BufferArena::take(std::size_t length_bytes, std::size_t offset, std::size_t alignment) {
   if (length_bytes > kLongestInChunkBytes) {
-    return {allocate(page_offset + length_bytes, kPageBytes) + page_offset, length_bytes};
+    return {allocate(offset + length_bytes, kPageBytes) + offset, length_bytes};
   }
-  std::uint8_t*& newest = given_back_[{length_bytes, page_offset}];
+  std::uint8_t*& newest = given_back_[{length_bytes, offset, alignment}];
   if (std::uint8_t* const reused = newest) {
     std::memcpy(static_cast<void*>(&newest), reused, sizeof newest);
     return {reused, length_bytes};
@@ -46,17 +47,18 @@ Bytes BufferArena::take(std::size_t length_bytes, std::size_t page_offset) {
     if (!spare_) spare_.reset(allocate(kChunkBytes, kHugePageBytes));
     unused_ = {chunks_.emplace_back(std::move(spare_)).get(), kChunkBytes};
   }
-  const std::size_t skipped = (page_offset - page_offset_of(unused_.data())) % kPageBytes;
+  const std::size_t skipped = (offset - offset_of(unused_.data(), alignment)) % alignment;
   const Bytes taken = unused_.subspan(skipped, length_bytes);
   unused_ = unused_.subspan(skipped + length_bytes);
   return taken;
 }
 
-void BufferArena::give_back(Bytes taken) noexcept {
+void BufferArena::give_back(Bytes taken, std::size_t alignment) noexcept {
+  const std::size_t offset = offset_of(taken.data(), alignment);
   if (taken.size() > kLongestInChunkBytes) {
-    return std::free(taken.data() - page_offset_of(taken.data()));
+    return std::free(taken.data() - offset);
   }
-  std::uint8_t*& newest = given_back_.find({taken.size(), page_offset_of(taken.data())})->second;
+  std::uint8_t*& newest = given_back_.find({taken.size(), offset, alignment})->second;
   std::memcpy(taken.data(), static_cast<const void*>(&newest), sizeof newest);
   newest = taken.data();
 }

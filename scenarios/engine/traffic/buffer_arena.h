@@ -2,12 +2,12 @@
 // would pay for with whole pages, and with a page fault and a TLB entry for each.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
 #include <map>
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "hfisim/base/bytes.h"
@@ -21,17 +21,19 @@ class BufferArena {
   BufferArena(const BufferArena&) = delete;
   BufferArena& operator=(const BufferArena&) = delete;
 
-  /// Unspecified bytes that start `page_offset` past a page boundary. Throws std::bad_alloc.
-  [[nodiscard]] Bytes take(std::size_t length_bytes, std::size_t page_offset);
+  /// Unspecified bytes that start `offset` past a multiple of `alignment`, which is a power of two
+  /// up to a page. Throws std::bad_alloc.
+  [[nodiscard]] Bytes take(std::size_t length_bytes, std::size_t offset,
+                           std::size_t alignment = kPageBytes);
   /// A later take() of the same shape gets it, unless it is large.
-  void give_back(Bytes taken) noexcept;
+  void give_back(Bytes taken, std::size_t alignment = kPageBytes) noexcept;
 
  private:
   struct Free {
     void operator()(std::uint8_t* memory) const { std::free(memory); }
   };
   using Chunk = std::unique_ptr<std::uint8_t, Free>;
-  using Shape = std::pair<std::size_t, std::size_t>;
+  using Shape = std::array<std::size_t, 3>;  ///< the arguments of take()
 
   /// A regression's next run finds it still mapped.
   static thread_local Chunk spare_;

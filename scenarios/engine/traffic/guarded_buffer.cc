@@ -11,6 +11,7 @@ namespace hfisim {
 namespace {
 
 constexpr std::size_t kGuardBytes = 64;
+constexpr std::size_t kCacheLineBytes = 64;
 /// This much of a buffer and as much of the pattern fit a first-level cache.
 constexpr std::size_t kCachedBytes = 16 * kKiB;
 
@@ -41,7 +42,7 @@ std::vector<std::size_t> cut_unevenly(std::size_t total, std::uint32_t pieces, R
 
 GuardedBuffer::GuardedBuffer(BufferArena& arena, const std::vector<std::size_t>& segment_bytes,
                              std::size_t offset_bytes, Use use)
-    : arena_(arena) {
+    : arena_(arena), alignment_(use == Use::kSource ? kCacheLineBytes : kPageBytes) {
   const std::size_t length_bytes = std::reduce(segment_bytes.begin(), segment_bytes.end());
   const std::size_t spread_bytes = length_bytes + segment_bytes.size() * kGuardBytes;
   // A NIC is given whole pages to write, so they are guarded whole wherever that costs little more.
@@ -50,7 +51,7 @@ GuardedBuffer::GuardedBuffer(BufferArena& arena, const std::vector<std::size_t>&
   const std::size_t onwards = guards_pages
                                   ? round_up(offset_bytes + spread_bytes, kPageBytes) - offset_bytes
                                   : spread_bytes;
-  guarded_ = arena.take(before + onwards, (offset_bytes - before) % kPageBytes);
+  guarded_ = arena.take(before + onwards, (offset_bytes - before) % alignment_, alignment_);
   std::ranges::fill(guarded_, kPoison);
 
   for (std::size_t from = before; const std::size_t length : segment_bytes) {

@@ -22,10 +22,11 @@ class GuardedBuffer {
  public:
   enum class Use { kSource, kTarget };
 
-  /// It starts `offset_bytes` past a page boundary, and holds poison.
+  /// It starts `offset_bytes` past a page boundary, or a source past a cache line's, and holds
+  /// poison.
   GuardedBuffer(BufferArena& arena, const std::vector<std::size_t>& segment_bytes,
                 std::size_t offset_bytes, Use use = Use::kTarget);
-  ~GuardedBuffer() { arena_.give_back(guarded_); }
+  ~GuardedBuffer() { arena_.give_back(guarded_, alignment_); }
   GuardedBuffer(const GuardedBuffer&) = delete;
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
 
@@ -51,6 +52,7 @@ class GuardedBuffer {
 
  private:
   BufferArena& arena_;
+  std::size_t alignment_;
   Bytes guarded_;
   const std::uint8_t* later_ = nullptr;
   std::vector<Bytes> segments_;

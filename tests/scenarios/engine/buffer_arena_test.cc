@@ -32,6 +32,16 @@ TEST(BufferArena, PlacesEachBufferAsAskedAndApartFromTheRest) {
   for (const auto& [start, bytes] : live) arena.give_back({start, bytes});
 }
 
+TEST(BufferArena, PacksBuffersThatWantNoPlaceInAPage) {
+  BufferArena arena;
+  const Bytes first = arena.take(100, 5, 64);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(first.data()) % 64, 5);
+  EXPECT_EQ(arena.take(100, 5, 64).data(), first.data() + 128);
+  arena.give_back(first, 64);
+  EXPECT_NE(arena.take(100, 5).data(), first.data());
+  EXPECT_EQ(arena.take(100, 5, 64).data(), first.data());
+}
+
 TEST(BufferArena, ReusesWhatIsGivenBack) {
   BufferArena arena;
   const Bytes first = arena.take(200, 8);
