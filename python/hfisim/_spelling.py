@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from hfisim._result import Result
 
 
-def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
+def scaled(amount: float, step: int, units: Sequence[str]) -> str:
+    """To four digits, in the first of the units, each `step` times the last, that fits."""
     for unit in units[:-1]:
         if amount < step:
             return f"{amount:.4g} {unit}"
@@ -15,12 +16,12 @@ def _scaled(amount: float, step: int, units: Sequence[str]) -> str:
 
 def spell_time(nanoseconds: int) -> str:
     """To four digits."""
-    return _scaled(nanoseconds, 1000, ("ns", "us", "ms", "s"))
+    return scaled(nanoseconds, 1000, ("ns", "us", "ms", "s"))
 
 
 def spell_figures(result: Result) -> str:
     """How much a run did."""
     if result.verdict == "skip":
         return "not run"
-    size = _scaled(result.bytes_verified, 1024, ("B", "KiB", "MiB", "GiB"))
+    size = scaled(result.bytes_verified, 1024, ("B", "KiB", "MiB", "GiB"))
     return f"{size} verified, {result.packets} packets, {spell_time(result.time_ns)}"

@@ -14,6 +14,7 @@ from hfisim._regress import text
 from hfisim._regress.document import Document, legal_bins
 from hfisim._regress.folder import Folder
 from hfisim._regress.progress import duration
+from hfisim._spelling import scaled
 
 _MOST_GROUPS_SHOWN = 200
 _LONGEST_SCENARIO_SHOWN = 4000
@@ -69,11 +70,7 @@ def _narrowed(folder: Folder) -> str:
 
 
 def _size(size_bytes: float) -> str:
-    for unit in ("B", "KiB", "MiB", "GiB"):
-        if size_bytes < 1024:
-            return f"{size_bytes:.4g} {unit}"
-        size_bytes /= 1024
-    return f"{size_bytes:.4g} TiB"
+    return scaled(size_bytes, 1024, ("B", "KiB", "MiB", "GiB", "TiB"))
 
 
 def page(folder: Folder, found: Document) -> str:

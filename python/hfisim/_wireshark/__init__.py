@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from hfisim._errors import InputError
+from hfisim._trace_folder import write_file
 
 # Joined in this order, they are one script: each uses the locals of those before it.
 _PARTS = ("reader", "psm", "rudp", "rxd", "rxr", "frames")
@@ -12,8 +12,4 @@ _PARTS = ("reader", "psm", "rudp", "rxd", "rxr", "frames")
 def put_dissector(folder: str | os.PathLike[str]) -> None:
     """Write hfisim.lua into a trace folder, which then needs no hfisim. Raises InputError."""
     script = b"\n".join(Path(__file__).with_name(f"{part}.lua").read_bytes() for part in _PARTS)
-    path = Path(folder, "hfisim.lua")
-    try:
-        path.write_bytes(script)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    write_file(Path(folder, "hfisim.lua"), script)
