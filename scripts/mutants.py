@@ -1,4 +1,11 @@
-"""Shows that the random regression catches each bug of tests/mutants. See docs/mutants.md."""
+"""Shows that the random regression catches each bug of tests/mutants. It exits with 1 if not.
+
+To add a bug, write a line that says what it is, a `Source:` line, and the `git diff -U0` of one .cc
+file from `--- a/` on. A source that names an upstream project is a defect from its history,
+restated for this code. Line numbers are ignored, so a hunk's lines must occur just once in the
+file. List the bug in docs/testing.md. Prefer one that a clean transfer does not show. If it
+survives, mend the generator or a checker, and keep the bug as it is.
+"""
 
 import argparse
 import contextlib
@@ -176,7 +183,7 @@ def hunt(mutant: Mutant, scratch: Path, passing: dict[str, dict[int, str]]) -> t
 
 
 def judge(mutants: list[Mutant], scratch: Path) -> bool:
-    """Prints the table of docs/mutants.md."""
+    """Prints what catches each. The seeds count all protocols', and move with the generator."""
     passing = {}
     for backend in sorted({backend for mutant in mutants for backend in backends_for(mutant)}):
         say(f"Running {SEEDS:,} seeds on {backend} with no bug planted")

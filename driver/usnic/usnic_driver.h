@@ -1,4 +1,4 @@
-// Datagrams over one usNIC queue pair (docs/usnic-model.md).
+// Datagrams over one usNIC queue pair (docs/spec/usnic-model.md).
 #pragma once
 
 #include <cstdint>

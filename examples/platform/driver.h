@@ -1,5 +1,5 @@
 // A bare-metal driver for one tidflow of context 1. The registers are those of
-// docs/spec/receive-core.md and docs/model.md, and the header is in docs/spec/hfi-hardware.md 1.1.
+// docs/spec/receive-core.md and hfi-model.md, and the header is in hfi-hardware.md 1.1.
 #pragma once
 
 #include <cstdint>

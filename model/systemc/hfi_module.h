@@ -1,5 +1,5 @@
-// The Omni-Path HFI as a SystemC module (docs/model.md). Accesses to its target socket take effect
-// in order, and a read is answered only after the DMA writes of earlier packets have landed.
+// The Omni-Path HFI as a SystemC module (docs/spec/hfi-model.md). Accesses to its target socket
+// take effect in order, and a read is answered only after earlier packets' DMA writes have landed.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// The Cisco usNIC as a SystemC module (docs/usnic-model.md). It adds time to usnic::Device.
+// The Cisco usNIC as a SystemC module (docs/spec/usnic-model.md). It adds time to usnic::Device.
 #pragma once
 
 #include <cstdint>

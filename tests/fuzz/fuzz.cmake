@@ -1,4 +1,4 @@
-# The libFuzzer targets (docs/fuzzing.md). Without the option their sources are only configured, for
+# The libFuzzer targets (docs/testing.md). Without the option their sources are only configured, for
 # clang-tidy.
 option(HFISIM_FUZZ "Build the fuzz targets, which need HFISIM_SANITIZE" OFF)
 file(STRINGS fuzz/libfuzzer.flags fuzz_flags REGEX "^-")

@@ -13,6 +13,7 @@ from accuracy import published, recovery, report
 from accuracy.published import CURVE, FITTED, HELD_OUT
 
 PAGE = report.PAGE.read_text()
+CHECKS = recovery.checks()
 
 
 @pytest.fixture(scope="module")
@@ -47,32 +48,34 @@ def test_the_usnic_takes_its_published_time():
     assert published.usnic_latency_ns(switch_latency="0ns") == pytest.approx(1700, abs=5)
 
 
-@pytest.mark.parametrize("check", recovery.checks(), ids=lambda check: check.name)
-def test_recovery_follows_the_arithmetic(check):
-    assert check.measure() == pytest.approx(check.expected, rel=check.tolerance)
+@pytest.fixture(scope="module")
+def measured():
+    return {check: check.measure() for check in CHECKS}
 
 
-def test_the_page_has_the_present_errors(loop):
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.name)
+def test_recovery_follows_the_arithmetic(check, measured):
+    assert measured[check] == pytest.approx(check.expected, rel=check.tolerance)
+
+
+def test_the_page_has_the_present_errors(loop, measured):
     held_out_and_fitted = report.summary(loop, loop).splitlines()[2:4]
     assert "\n".join(held_out_and_fitted) in PAGE, "run scripts/accuracy --update"
+    assert report.recovery_summary(measured) in PAGE, "run scripts/accuracy --update"
 
 
-def test_the_page_lists_each_parameter_as_it_is_declared():
+def test_each_parameter_is_declared_as_sourced_fitted_or_assumed():
     def basis(key, nic):
         words = rf"(\w+) for {nic}\b|\b(Sourced|Fitted|Assumed)[.:]"
         return "".join(re.search(words, key["meaning"]).groups("")).lower()
 
-    declared = {
-        (name, nic): f"{key['initial']}, {basis(key, nic)}"
-        for nic in ("hfi", "usnic")
-        for name, key in published.timing_keys(nic).items()
+    declared = {"sourced": set(), "fitted": set(), "assumed": set()}
+    for nic in ("hfi", "usnic"):
+        for name, key in published.timing_keys(nic).items():
+            declared[basis(key, nic)].add(f"{nic}.{name}")
+
+    assert declared["sourced"] == {
+        f"{nic}.{name}" for nic in ("hfi", "usnic") for name in ("link_rate", "switch_latency")
     }
-    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|", PAGE, re.MULTILINE)
-    listed = {
-        (name, nic): cell.strip(" *")
-        for name, *cells in rows
-        for nic, cell in zip(("hfi", "usnic"), cells, strict=True)
-        if cell.strip()
-    }
-    assert len(declared) > 20
-    assert listed == declared
+    fitted = ("host_post", "host_receive", "host_match", "host_copy_rate", "pio_copy_rate")
+    assert declared["fitted"] == {"usnic.nic_latency", *(f"hfi.{name}" for name in fitted)}

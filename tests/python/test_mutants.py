@@ -15,7 +15,7 @@ def test_a_patch_applies_and_is_in_the_manual(mutant):
     text = (ROOT / mutant.path).read_text()
     assert mutant.path.endswith(".cc")  # a header would make its build slow
     assert mutant.planted_in(text) != text
-    assert f"| `{mutant.name}` | {mutant.description} |" in (ROOT / "docs/mutants.md").read_text()
+    assert f"`{mutant.name}`" in (ROOT / "docs/testing.md").read_text()
 
 
 def test_every_part_has_its_bugs():

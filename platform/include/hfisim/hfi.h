@@ -38,7 +38,7 @@ class __attribute__((visibility("default"))) Hfi : public sc_core::sc_module {
 
   /// Stands in for an interrupt: an RHF, a tail, a credit word or an engine's head is in memory.
   [[nodiscard]] const sc_core::sc_event& status_written_event() const;
-  /// The chip's counters and its switch port's, by their names in docs/model.md.
+  /// The chip's counters and its switch port's, by their names in docs/spec/hfi-model.md.
   [[nodiscard]] std::map<std::string, std::uint64_t> counters() const;
 
  private:

@@ -15,16 +15,16 @@ def compare(update: bool) -> Iterator[str]:
     scenario = {size: published.scenario_bandwidth(size) for size in CURVE}
     measured = {check: check.measure() for check in recovery.checks()}
     tables = {
-        "curve": report.curve(loop, scenario),
         "summary": report.summary(loop, scenario),
         "usnic": report.usnic(published.usnic_latency_ns()),
-        "recovery": report.recovery(measured),
+        "recovery": report.recovery_summary(measured),
     }
     picture = ROOT / ("docs" if update else "build") / "accuracy.svg"
     plot.draw(loop, scenario, picture)
     if update:
         report.PAGE.write_text(report.with_tables(report.PAGE.read_text(), tables))
-    print(*tables.values(), f"The plot is {picture}", sep="\n\n", flush=True)
+    points = report.curve(loop, scenario), report.recovery(measured)
+    print(*points, *tables.values(), f"The plot is {picture}", sep="\n\n", flush=True)
 
     misses = published.errors(loop, HELD_OUT)
     if mean(misses) > MEAN_ERROR or max(misses) > WORST_ERROR:

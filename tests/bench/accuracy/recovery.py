@@ -18,6 +18,8 @@ CLOCK_NS = 1.242
 
 @dataclass(frozen=True)
 class Check:
+    kind: str
+    """The row of the manual that it counts in. The checks of one kind have one tolerance."""
     name: str
     unit: str
     expected: float
@@ -50,7 +52,7 @@ def _probe_time_ms(packets: int, probe: int) -> float:
 
 def _timeouts() -> list[Check]:
     def check(name: str, ms: float, scenario: hs.Scenario, *faults: hs.Fault) -> Check:
-        return Check(name, "ms", ms, 0.001, partial(_delay, MS, scenario, *faults))
+        return Check("Timeouts", name, "ms", ms, 0.001, partial(_delay, MS, scenario, *faults))
 
     def probes(opcode: str, lost: int) -> list[hs.Fault]:
         return [hs.Drop(opcode=opcode, src=0, nth=list(range(1, lost + 1)))] if lost else []
@@ -102,11 +104,13 @@ def _nak_round_trips() -> list[Check]:
         assert recovery.recover_ns is not None
         return recovery.recover_ns / US
 
+    kind = "A NAK's round trip"
     spacing = default("host_post") + default("host_send") + 64 * 8 / default("pio_copy_rate")
     rudp = hs.Scenario(protocol="rudp", traffic=_messages(8, count=2))
     return [
         *(
             Check(
+                kind,
                 f"PSM, a NAK's round trip over links of {latency:g} ns",
                 "us",
                 (spacing + 2 * _hfi_one_way_ns(latency, default("link_rate"))) / US,
@@ -116,6 +120,7 @@ def _nak_round_trips() -> list[Check]:
             for latency in (default("link_latency"), 5000)
         ),
         Check(
+            kind,
             "RUDP, a NAK's round trip",
             "us",
             # A batch of two has no hint (VIC-2), which costs the NIC a second read.
@@ -136,6 +141,7 @@ LOSS_RATES = (0.001, 0.01, 0.05)
 PSM_BYTES = 4096
 RUDP_BYTES = 1438
 RUDP_WINDOW = 32
+SHORT_TIMERS = "Goodput at 0.1% to 5% loss, with short timeouts"
 
 
 def _goodput(scenario: hs.Scenario, opcode: str, loss: float) -> float:
@@ -156,6 +162,7 @@ def _psm_goodput(
     timeout: float = TIMEOUT_NS,
     tolerance: float = 0.08,
     cca: bool = False,
+    kind: str = SHORT_TIMERS,
 ) -> Check:
     slot = (PSM_BYTES + 64) * 8 / LINK_GBITS
     round_trip = 2 * _hfi_one_way_ns(LINK_LATENCY_NS, LINK_GBITS)
@@ -172,6 +179,7 @@ def _psm_goodput(
         traffic=_messages(PSM_BYTES, PACKETS),
     )
     return Check(
+        kind,
         f"PSM's {engine.upper()} flow, {100 * loss:g}% loss, timeout {timeout / MS:g} ms",
         "MB/s",
         1e3 * PSM_BYTES / _mean_ns(slot, loss, wasted, stalls),
@@ -191,6 +199,7 @@ def _rudp_goodput(loss: float) -> Check:
         traffic=_messages(RUDP_BYTES, PACKETS),
     )
     return Check(
+        SHORT_TIMERS,
         f"RUDP, {100 * loss:g}% loss, timeout {TIMEOUT_NS / MS:g} ms",
         "MB/s",
         1e3 * RUDP_BYTES / _mean_ns(slot, loss, RUDP_WINDOW, stalls),
@@ -200,11 +209,12 @@ def _rudp_goodput(loss: float) -> Check:
 
 
 def checks() -> list[Check]:
+    defaults = "Goodput at 10% loss, with PSM's defaults"
     return [
         *_timeouts(),
         *_nak_round_trips(),
         *(_psm_goodput(engine, loss) for engine in ("pio", "dma") for loss in LOSS_RATES),
         # All of this run's time is in about 200 timeouts, a number that varies by 7%.
-        _psm_goodput("pio", 0.1, timeout=160 * MS, tolerance=0.2, cca=True),
+        _psm_goodput("pio", 0.1, timeout=160 * MS, tolerance=0.2, cca=True, kind=defaults),
         *(_rudp_goodput(loss) for loss in LOSS_RATES),
     ]

@@ -1,4 +1,4 @@
-"""The figures as Markdown, which the command prints and docs/accuracy.md holds."""
+"""The figures as Markdown, which the command prints. docs/accuracy.md holds the summaries."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -70,6 +70,16 @@ def recovery(measured: Mapping[Check, float]) -> str:
         for check, value in measured.items()
     ]
     return table(["Case", "Arithmetic", "Simulated", "Tolerance"], rows)
+
+
+def recovery_summary(measured: Mapping[Check, float]) -> str:
+    rows = []
+    for kind in dict.fromkeys(check.kind for check in measured):
+        checks = [check for check in measured if check.kind == kind]
+        worst = max(abs(measured[check] / check.expected - 1) for check in checks)
+        (tolerance,) = {check.tolerance for check in checks}
+        rows.append((kind, str(len(checks)), f"{worst:.1%}", f"{100 * tolerance:g}%"))
+    return table(["What", "Cases", "Worst error", "Tolerance"], rows)
 
 
 def with_tables(page: str, tables: Mapping[str, str]) -> str:

@@ -16,7 +16,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-// Spelled as in docs/model.md, for context 3 and engine 0.
+// Spelled as in docs/spec/hfi-model.md, for context 3 and engine 0.
 constexpr std::uint32_t kContext = 3;
 constexpr std::uint32_t kContextBlock = 0x1800300;
 constexpr std::uint32_t kEngine = 160;
