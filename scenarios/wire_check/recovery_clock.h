@@ -1,4 +1,4 @@
-// Times what becomes of the packets that faults hit. docs/wire-checker.md defines the times.
+// Times what becomes of the packets that faults hit. docs/spec/wire-checker.md defines the times.
 #pragma once
 
 #include <cstdint>
