@@ -1,4 +1,5 @@
-# The first two use private headers, so they build only in this tree.
+# The first two use private headers, so they build only in this tree. scripts/test leaves them in
+# build/release/examples.
 
 add_executable(verbs_messages EXCLUDE_FROM_ALL verbs_messages.cc)
 target_compile_options(verbs_messages PRIVATE ${HFISIM_WARNINGS})

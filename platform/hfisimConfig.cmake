@@ -1,4 +1,5 @@
 # Defines hfisim::hfi, and hfisim::systemc: the SystemC library, set up as hfisim needs it.
+# The latter's definitions let SystemC link whatever your C++ standard is.
 include(CMakeFindDependencyMacro)
 find_dependency(PkgConfig)
 pkg_check_modules(systemc QUIET IMPORTED_TARGET systemc)

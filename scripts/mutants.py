@@ -5,6 +5,8 @@ file from `--- a/` on. A source that names an upstream project is a defect from 
 restated for this code. Line numbers are ignored, so a hunk's lines must occur just once in the
 file. List the bug in docs/testing.md. Prefer one that a clean transfer does not show. If it
 survives, mend the generator or a checker, and keep the bug as it is.
+
+To study a bug, plant it with `patch -p1 <tests/mutants/NAME.patch`.
 """
 
 import argparse

@@ -12,6 +12,7 @@ namespace hfisim {
 
 inline constexpr std::uint64_t kGigabit = 1'000'000'000;
 
+/// PIO writes and SDMA reads do not contend: each has the full rate.
 struct BusTiming {
   /// Assumed: PCIe gen3 x16 carries 15.75 GB/s, of which 256 bytes in 280 are data.
   std::uint64_t bits_per_second = 115'200'000'000;

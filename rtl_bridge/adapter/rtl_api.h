@@ -88,8 +88,8 @@ struct HfisimRtlApi {
 
 /// Two signals that the waveform shows beside a core's ports, and that the RTL never sees.
 struct HfisimRtlPacketIds {
-  std::uint64_t hdr_packet_id;
-  std::uint64_t retire_packet_id;
+  std::uint64_t hdr_packet_id;     ///< 0 unless hdr_valid_i is high
+  std::uint64_t retire_packet_id;  ///< 0 unless retire_valid_o and retire_packet_o are high
 };
 /// Exported as `hfisim_rtl_packet_ids`, except by libraries from before it existed.
 using HfisimRtlFindPacketIds = HfisimRtlPacketIds*(HfisimRtlCore* core);

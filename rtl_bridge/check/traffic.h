@@ -31,8 +31,9 @@ class Dice : public RandomStream {
   }
 };
 
-/// A flood has this many packets, and as many accesses, offered or in the core. docs/rtl.md says
-/// so.
+/// A flood has this many packets, and as many accesses, offered or in the core. No stream is
+/// ever held outright, so a deep FIFO with no full check can pass: seeds 1 to 3 each overrun one of
+/// 256 entries or 512 responses, and none overruns one of twice that depth.
 inline constexpr std::uint32_t kFloodDepth = 1024;
 
 /// A long queue and ring for one context. The host cannot write their tails, so only traffic enough

@@ -3,7 +3,8 @@
 //   published_loops bandwidth BYTES ROUNDS [KEY=VALUE...]   osu_mbw_mr on the HFI, in MB/s
 //   published_loops latency BYTES ROUNDS [KEY=VALUE...]     half a usNIC round trip, in ns
 //
-// The keys are those of a scenario's [timing].
+// The keys are those of a scenario's [timing]. There is no MPI library here, so its time is part of
+// the fitted CPU costs.
 #include <chrono>
 #include <cstdio>
 #include <exception>

@@ -1,4 +1,6 @@
 // Two connected endpoints of one protocol, whose operations, packets and time a script decides.
+// Random bytes would fail a stack's first check. With no third node, no packet can name another
+// peer's transfer.
 #pragma once
 
 #include "hfisim/host/common/protocol.h"

@@ -11,6 +11,8 @@
 namespace hfisim {
 
 /// The defaults are measured on hfisim's RTL, not on the chip, and a test holds them to it.
+/// The two latencies are one cycle more than the RTL's, since the NIC acts at the end of the cycle
+/// of retirement.
 struct ReceiveCoreTiming {
   /// From a packet's submission to its retirement.
   CoreClocks depth{8};

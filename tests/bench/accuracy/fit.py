@@ -31,6 +31,10 @@ class Parameter:
         return math.log(self.most / self.least) / 4
 
 
+# Short messages fix host_post + host_receive + 2 x host_match, but not the shares. They cannot tell
+# which end is the slower: the fit settles on the receiver, which only bounds host_send. The slope
+# from 256 bytes to 16 KiB gives host_copy_rate, and less firmly pio_copy_rate. From 128 KiB up the
+# link decides, so the curve says little of bus_rate, and next to nothing of the rest.
 PARAMETERS = [
     Parameter("host_post", "ns", 20, 100, 500),
     Parameter("host_poll", "ns", 5, 20, 100),

@@ -14,8 +14,10 @@ ROOT = Path(__file__).parents[3]
 LOOPS = ROOT / "build/release/tests/published_loops"
 WINDOW = 64
 MEAN_ERROR = 0.07
+# The published times for 1 to 8 bytes differ by 14% among themselves. At 32 and 64 KiB the model's
+# link waits after a message's short last packet; the chip's SDMA engines seem to read further on.
 WORST_ERROR = 0.15
-USNIC_LATENCY_NS = 1700 + 190  # back to back, and what the switch adds
+USNIC_LATENCY_NS = 1700 + 190  # back to back at an unknown size, and what the switch adds
 
 Curve = dict[int, float]
 """MB/s by message size."""
@@ -68,7 +70,11 @@ def usnic_latency_ns(**timing: str) -> float:
 
 
 def scenario_bandwidth(size: int) -> float:
-    """MB/s of a plain scenario, whose window slides and which waits for no reply."""
+    """MB/s of a plain scenario, whose window slides and which waits for no reply.
+
+    It is long because the receiver starts by posting up to 2,048 receives without polling, which
+    makes a short run slower.
+    """
     count = max(2 * WINDOW, min(2**15, 2**27 // size))
     stream = hs.Message(src=0, dst=1, size=size, count=count, outstanding=WINDOW)
     result = hs.run(hs.Scenario(traffic=[stream]))

@@ -1,1 +1,4 @@
-"""What scripts/bench measures. docs/performance.md gives the method."""
+"""What scripts/bench measures. docs/performance.md gives the figures.
+
+A run's CPU time includes building and connecting its nodes.
+"""

@@ -10,6 +10,12 @@ STREAM_BYTES = 2**20
 
 
 def stream(messages, loss=0):
+    """Each byte is filled in, copied into a packet and out of it, compared, and poisoned.
+
+    Those five passes take over 60% of the time that the target against ns-3 allows. The rest is
+    spread thin, and link-time optimisation gains 5% at most. A packet is about ten timed events,
+    but merging them would reorder those of one instant, and so change the digests.
+    """
     traffic = hs.Message(src=0, dst=1, size=STREAM_BYTES, count=messages, outstanding=4)
     return hs.Scenario(
         nic=NIC, traffic=[traffic], faults=[hs.Drop(probability=loss)] if loss else []
@@ -42,7 +48,11 @@ def explicit_faults(rules):
 
 
 def all_to_all(nodes, folded=False):
-    """One message from each node to each other. Folded, two nodes exchange as many."""
+    """One message from each node to each other. Folded, two nodes exchange as many.
+
+    Each pair connects and disconnects for its one message, which therefore costs six packets and
+    about 28 KiB of new memory. A stream reuses its connection and its buffers.
+    """
     pairs = list(permutations(range(nodes), 2))
     if folded:
         pairs = [(index % 2, 1 - index % 2) for index in range(len(pairs))]
