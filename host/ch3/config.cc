@@ -18,7 +18,7 @@ void declare(Settings& keys, Config& config) {
       .range(0, std::uint64_t{1} << 40);
   keys.count("initial_request_reuse", config.initial_request_reuse,
              "The reuse count in each request id when it is first given out.")
-      .range(0, RequestReuse::kMax);
+      .range(0, RequestId::Reuse::kMax);
 }
 
 }  // namespace hfisim::ch3

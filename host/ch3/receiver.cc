@@ -183,10 +183,10 @@ void Receiver::pair(ReceiveRequest& receive, const Arrival& arrival) const {
   } else if (arrival.type == PacketType::kRequestToSend) {
     receive.awaits_rendezvous = true;
     COVER(context_.events, bins::kWrap,
-          {{receive.handle().reuse == RequestReuse::kMax + 1, "receive_id"}});
+          {{receive.handle().reuse == RequestId::Reuse::kMax + 1, "receive_id"}});
     connection.write({.type = PacketType::kClearToSend,
                       .sender_req_id = arrival.sender_req_id,
-                      .receiver_req_id = request_id(receive)});
+                      .receiver_req_id = RequestId::of(receive)});
     connection.watch();
   }
 }
@@ -213,7 +213,7 @@ void Receiver::deliver(ReceiveRequest& receive, Message& message) {
 
 // CH3-27.
 Flaw Receiver::on_rendezvous_data(Connection& connection, const Header& header) {
-  ReceiveRequest* receive = find_request(requests_, header.receiver_req_id);
+  ReceiveRequest* receive = RequestId::find(requests_, header.receiver_req_id);
   if (receive == nullptr || !receive->awaits_rendezvous ||
       receive->arrival.connection != &connection) {
     return Flaw::kBadHandle;

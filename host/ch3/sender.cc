@@ -54,7 +54,7 @@ void Sender::post(Connection& connection, const Send& send, Match match, SendMod
   if (connection.is_self()) ++context_.counters.self_sends;
   COVER(context_.events, bins::kSend, {{connection.is_self(), "to_self"}});
   COVER(context_.events, bins::kWrap,
-        {{request.handle().reuse == RequestReuse::kMax + 1, "send_id"}});
+        {{request.handle().reuse == RequestId::Reuse::kMax + 1, "send_id"}});
   if (send.will_cancel) {
     request.cancel = Cancel::kPromised;
     cancellable_[send.id] = &request;
@@ -62,7 +62,7 @@ void Sender::post(Connection& connection, const Send& send, Match match, SendMod
 
   Header header{.type = type_for(send, length, mode),
                 .match = match,
-                .sender_req_id = request_id(request),
+                .sender_req_id = RequestId::of(request),
                 .data_bytes = length};
   if (header.type == PacketType::kRequestToSend) {
     request.buffers.assign(send.buffers.begin(), send.buffers.end());
@@ -77,7 +77,7 @@ void Sender::post(Connection& connection, const Send& send, Match match, SendMod
     payload = {};
   }
   request.is_writing = true;
-  connection.write(header, payload, request_id(request));
+  connection.write(header, payload, RequestId::of(request));
 }
 
 void Sender::cancel(OperationId id) {
@@ -88,7 +88,7 @@ void Sender::cancel(OperationId id) {
   send.cancel = Cancel::kAsked;
   send.connection.write({.type = PacketType::kCancelSendRequest,
                          .match = send.match,
-                         .sender_req_id = request_id(send)});
+                         .sender_req_id = RequestId::of(send)});
 }
 
 void Sender::drop_promise(SendRequest& send) {
@@ -98,7 +98,7 @@ void Sender::drop_promise(SendRequest& send) {
 }
 
 void Sender::on_written(WriteToken token, bool taken) {
-  SendRequest* send = find_request(requests_, static_cast<std::uint32_t>(token));
+  SendRequest* send = RequestId::find(requests_, token);
   ensure(send != nullptr && send->is_writing, "a send outlives its write");
   send->is_writing = false;
   COVER(context_.events, bins::kSend, {{!taken, "ended_while_writing"}});
@@ -107,7 +107,7 @@ void Sender::on_written(WriteToken token, bool taken) {
 }
 
 Flaw Sender::on_reply(Connection& connection, const Header& reply) {
-  SendRequest* send = find_request(requests_, reply.sender_req_id);
+  SendRequest* send = RequestId::find(requests_, reply.sender_req_id);
   // An unlinked request belongs to an earlier connection with this peer.
   if (send == nullptr || &send->connection != &connection || !send->link.linked()) {
     return Flaw::kBadHandle;
@@ -131,7 +131,7 @@ Flaw Sender::on_match(SendRequest& send, Reply reply, const Header& header) {
     send.is_writing = true;
     send.connection.write(
         {.type = PacketType::kRendezvousSend, .receiver_req_id = header.receiver_req_id},
-        send.buffers, request_id(send));
+        send.buffers, RequestId::of(send));
   }
   settle(send);
   return Flaw::kNone;

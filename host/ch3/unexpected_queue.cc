@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
-#include "hfisim/host/common/claims.h"
+#include "hfisim/host/common/handle_code.h"
 
 namespace hfisim::ch3 {
 namespace {
@@ -66,11 +66,11 @@ Message* UnexpectedQueue::find_sent(const Connection& connection, const Header& 
 std::uint64_t UnexpectedQueue::claim(Message& message) {
   matcher_.remove(message);
   message.is_claimed = true;
-  return claim_of(message);
+  return ClaimCode::of(message);
 }
 
 Message& UnexpectedQueue::redeem(std::uint64_t claim) {
-  Message* message = messages_.find(handle_of_claim(claim));
+  Message* message = ClaimCode::find(messages_, claim);
   if (message == nullptr || !message->is_claimed) {
     throw InputError(fmt::format("claim: {} is not from claim(), or has been used", claim));
   }

@@ -48,7 +48,7 @@ bool ReceiveRequest::queue_blocks() {
     return false;
   }
   Header cts = peer_->route.header(Opcode::kLongCts);
-  cts.set<field::ReceiveToken>(token::of(handle()))
+  cts.set<field::ReceiveToken>(Token::of(*this))
       .set<field::MessageLength>(target_.size())
       .set<field::SendToken>(send_token_);
   peer_->queue(path_.blocks.take(cts));

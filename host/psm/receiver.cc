@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
-#include "hfisim/host/common/claims.h"
+#include "hfisim/host/common/handle_code.h"
 #include "hfisim/host/psm/bins.h"
 
 namespace hfisim::psm {
@@ -50,7 +50,7 @@ Receiver::Receiver(SendPath& path, ExpectedReceiver& expected)
       held_(&context_.memory) {}
 
 ReceiveRequest& Receiver::make_request(const Receive& receive, Peer* named, TagFilter filter) {
-  if (requests_.in_use() > token::Index::kMax) {
+  if (requests_.in_use() > Token::Index::kMax) {
     throw InputError("count: PSM can have at most 16777216 receives posted");
   }
   return requests_.make(path_, requests_, receive, named, filter);
@@ -89,13 +89,13 @@ std::optional<Sighting> Receiver::probe(Connection* named, TagFilter filter, boo
   if (claims) {
     matcher_.remove(*message);
     message->is_claimed = true;
-    sighting.claim = claim_of(*message);
+    sighting.claim = ClaimCode::of(*message);
   }
   return sighting;
 }
 
 void Receiver::post_claimed(const Receive& receive, std::uint64_t claim) {
-  IncomingMessage* message = messages_.find(handle_of_claim(claim));
+  IncomingMessage* message = ClaimCode::find(messages_, claim);
   if (message == nullptr || !std::exchange(message->is_claimed, false)) {
     context_.completions.push(
         {.id = receive.id, .status = Status::kUnreachable, .peer = receive.peer});
@@ -259,7 +259,7 @@ void Receiver::hand_over_if_ready(IncomingMessage& message) {
 }
 
 Verdict Receiver::on_long_data(const Peer& peer, const ReceivedPacket& packet) {
-  ReceiveRequest* request = token::find(requests_, packet.header.get<field::ReceiveToken>());
+  ReceiveRequest* request = Token::find(requests_, packet.header.get<field::ReceiveToken>());
   return request != nullptr && request->peer() == &peer && request->on_long_data(packet)
              ? Verdict::kAccepted
              : Verdict::kMalformed;

@@ -142,7 +142,7 @@ bool SendRequest::rides_in_rts() const {
 
 void SendRequest::queue_rts() {
   stage_ = Stage::kAwaitingCts;
-  queue_whole(envelope().set<field::SendToken>(token::of(handle())).set<field::Blocking>(blocking_),
+  queue_whole(envelope().set<field::SendToken>(Token::of(*this)).set<field::Blocking>(blocking_),
               rides_in_rts() ? data_ : ConstBytes{});
 }
 

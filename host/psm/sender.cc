@@ -11,7 +11,7 @@
 namespace hfisim::psm {
 
 void Sender::post(Peer& peer, const Send& send, std::uint64_t tag, SendMode mode) {
-  if (requests_.in_use() > token::Index::kMax) {
+  if (requests_.in_use() > Token::Index::kMax) {
     throw InputError("outstanding: PSM can have at most 16777216 sends in progress");
   }
   requests_.make(path_, requests_, peer, send, tag, mode).start();
@@ -19,7 +19,7 @@ void Sender::post(Peer& peer, const Send& send, std::uint64_t tag, SendMode mode
 
 Verdict Sender::on_cts(Peer& peer, const ReceivedPacket& packet) {
   const Header& header = packet.header;
-  SendRequest* request = token::find(requests_, header.get<field::SendToken>());
+  SendRequest* request = Token::find(requests_, header.get<field::SendToken>());
   if (request == nullptr || &request->peer() != &peer) return Verdict::kMalformed;
   const bool accepted = packet.payload.empty()
                             ? request->on_plain_cts(header.get<field::MessageLength>(),

@@ -45,9 +45,6 @@ class PsmTracker final : public MessageTracker {
     Transfer transfer;
   };
 
-  static Handle handle_of(std::uint32_t token) {
-    return {token::Index::get(token), token::Reuse::get(token)};
-  }
   /// EXPTID has room for no more of the reuse count (HDR-10).
   static Handle receive_descriptor(const Header& header) {
     const Handle id = FirstDescriptor::get(header);
@@ -57,14 +54,14 @@ class PsmTracker final : public MessageTracker {
   std::optional<Transfer> identify(const Header& header, ConstBytes packet) {
     const Opcode opcode = opcode_of(header);
     if (opcode == Opcode::kLongRts) {
-      remember(Id::kSendToken, handle_of(header.get<field::SendToken>()), {tag_of(header)});
+      remember(Id::kSendToken, Token::handle(header.get<field::SendToken>()), {tag_of(header)});
     }
     if (is_tagged(opcode)) return Transfer{tag_of(header)};
     switch (opcode) {
       case Opcode::kLongCts:
         return on_cts(header, packet);
       case Opcode::kLongData:
-        return recall(Id::kReceiveToken, handle_of(header.get<field::ReceiveToken>()));
+        return recall(Id::kReceiveToken, Token::handle(header.get<field::ReceiveToken>()));
       case Opcode::kExpTid:
         return on_expected(header);
       case Opcode::kErrChkGen:
@@ -82,7 +79,7 @@ class PsmTracker final : public MessageTracker {
   }
 
   std::optional<Transfer> on_cts(const Header& header, ConstBytes packet) {
-    auto transfer = recall(Id::kSendToken, handle_of(header.get<field::SendToken>()));
+    auto transfer = recall(Id::kSendToken, Token::handle(header.get<field::SendToken>()));
     if (!transfer) return std::nullopt;
     if (is_grant(packet)) {
       const std::uint8_t* bytes = payload_of(packet).data();
@@ -90,7 +87,7 @@ class PsmTracker final : public MessageTracker {
                                grant_field::Tail::get(bytes);
       remember(Id::kReceiveDescriptor, receive_descriptor(header), *transfer);
     } else {
-      remember(Id::kReceiveToken, handle_of(header.get<field::ReceiveToken>()), *transfer);
+      remember(Id::kReceiveToken, Token::handle(header.get<field::ReceiveToken>()), *transfer);
     }
     return transfer;
   }

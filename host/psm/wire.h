@@ -6,7 +6,7 @@
 #include "hfisim/base/layout/header.h"
 #include "hfisim/base/layout/tidflow.h"
 #include "hfisim/base/wrapping.h"
-#include "hfisim/host/common/pool.h"
+#include "hfisim/host/common/handle_code.h"
 
 namespace hfisim::psm {
 
@@ -130,17 +130,6 @@ inline void set_inline_bytes(Header& header, std::size_t offset, ConstBytes byte
 inline void request_ack(Header& header) { header.set<bth::AckRequest>(1).set<kdeth::Sh>(0); }
 
 /// A request's token on the wire: its handle, with 8 bits of the reuse count (HDR-12, WK-5).
-namespace token {
-using Index = Field<0, 24>;
-using Reuse = Field<24, 8>;
-
-constexpr std::uint64_t of(Handle handle) {
-  return Index::of(handle.index) | Reuse::of(handle.reuse);
-}
-template <class Request>
-Request* find(const Pool<Request>& requests, std::uint32_t token) {
-  return requests.find({Index::get(token), Reuse::get(token)}, Reuse::kMax);
-}
-}  // namespace token
+using Token = HandleCode<24, 8>;
 
 }  // namespace hfisim::psm

@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "hfisim/host/common/claims.h"
+#include "hfisim/host/common/handle_code.h"
 #include "hfisim/host/rxd/bins.h"
 
 namespace hfisim::rxd {
@@ -76,7 +76,7 @@ std::optional<Sighting> Mailbox::probe(const Selector& selector, Claim claim) {
                   .tag = message->header.tag,
                   .message_bytes = message->header.size_bytes,
                   .remote_data = message->header.remote_data,
-                  .claim = claim == Claim::kYes ? claim_of(*message) : 0};
+                  .claim = claim == Claim::kYes ? ClaimCode::of(*message) : 0};
 }
 
 void Mailbox::receive_claimed(const Receive& receive, std::uint64_t claim) {
@@ -110,7 +110,7 @@ Incoming* Mailbox::find_message(Op op, const Selector& selector) {
 }
 
 Incoming* Mailbox::find_claimed(std::uint64_t claim) const {
-  Incoming* message = windows_.find(handle_of_claim(claim));
+  Incoming* message = windows_.find(ClaimCode::handle(claim));
   return message != nullptr && message->first_bytes && !message->is_unexpected() ? message
                                                                                  : nullptr;
 }

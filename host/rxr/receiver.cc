@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "hfisim/base/errors.h"
-#include "hfisim/host/common/claims.h"
+#include "hfisim/host/common/handle_code.h"
 #include "hfisim/host/rxr/bins.h"
 
 namespace hfisim::rxr {
@@ -94,13 +94,13 @@ std::optional<Sighting> Receiver::probe(const Selector& selector, const Peer* pe
   if (claims) {
     tagged_.remove(*message);
     message->is_claimed = true;
-    sighting.claim = claim_of(*message);
+    sighting.claim = ClaimCode::of(*message);
   }
   return sighting;
 }
 
 void Receiver::take_claimed(std::uint64_t claim, const Receive* receive) {
-  Inbound* const message = transfers_.table().find(handle_of_claim(claim));
+  Inbound* const message = ClaimCode::find(transfers_.table(), claim);
   if (message == nullptr || !message->is_claimed) {
     throw InputError("claim: it did not come from claim(), or has been used");
   }

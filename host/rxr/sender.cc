@@ -130,7 +130,7 @@ void Sender::start(Outbound& send) {
   if (send.kind != Kind::kWrite) send.progress.msg_id = send.peer.next_msg_id++;
   COVER(context_.shared.events, bins::kWrap, {{send.progress.msg_id == ~0U, "msg_id"}});
   COVER(context_.shared.events, bins::kWrap,
-        {{send.handle().reuse == SlotGeneration::kMax + 1, "slot_generation"}});
+        {{send.handle().reuse == SlotId::Reuse::kMax + 1, "slot_generation"}});
   if (is_long_read(type)) {
     for (const ConstBytes buffer : send.data.buffers()) {
       send.progress.lent.add(context_.shared.keys.lend(buffer));
@@ -155,7 +155,7 @@ srd::Packet* Sender::next_request(Peer& peer) {
   header.msg_id = send.progress.msg_id;
   header.tag = send.tag.value_or(0);
   header.data_len = send.length_bytes;
-  header.tx_id = slot_id(send);
+  header.tx_id = SlotId::of(send);
   header.datatype = static_cast<std::uint64_t>(send.datatype);
   header.op = static_cast<std::uint64_t>(send.op);
   header.targets = send.targets;
@@ -166,7 +166,7 @@ srd::Packet* Sender::next_request(Peer& peer) {
   srd::Packet& packet =
       fill(send, header, is_long_read(type) ? 0 : send.length_bytes - send.progress.sent_bytes);
   // An EAGER_RTW has no field for the id that its receipt needs.
-  if (type == Type::kEagerRtw) packet.header.cookie = slot_id(send);
+  if (type == Type::kEagerRtw) packet.header.cookie = SlotId::of(send);
   send.progress.window_end = send.progress.sent_bytes;
   if (!is_medium(type) || send.progress.sent_bytes == send.length_bytes) send.turn.unlink();
   return &packet;
@@ -199,7 +199,7 @@ srd::Packet& Sender::fill(Outbound& send, Header& header, std::uint64_t most_byt
   }
   progress.sent_bytes += length;
   ++progress.undelivered_packets;
-  packet.owner = slot_id(send);
+  packet.owner = SlotId::of(send);
   return packet;
 }
 
@@ -228,7 +228,7 @@ srd::Packet& Sender::next_response(Outbound& response) {
   }
   Header header{.type = progress.sent_bytes == 0 ? Type::kReadRsp : Type::kData,
                 .offset = progress.sent_bytes,
-                .tx_id = slot_id(response),
+                .tx_id = SlotId::of(response),
                 .rx_id = progress.rx_id};
   const std::size_t length =
       std::min(progress.window_end - progress.sent_bytes, response.peer.data_bytes());

@@ -4,27 +4,19 @@
 
 #include <cstdint>
 
-#include "hfisim/base/field.h"
-#include "hfisim/host/common/pool.h"
+#include "hfisim/host/common/handle_code.h"
 
 namespace hfisim::rxr {
 
-using SlotNumber = Field<0, 22>;
-using SlotGeneration = Field<22, 10>;
+using SlotId = HandleCode<22, 10, 1>;
 
 /// How many slots of a table the application may fill, and how many its peers.
-inline constexpr std::size_t kMostSlots = SlotNumber::kMax / 2;
-
-inline std::uint32_t slot_id(const Pooled& item) {
-  return static_cast<std::uint32_t>(SlotNumber::of(item.handle().index + 1) |
-                                    SlotGeneration::of(item.handle().reuse));
-}
+inline constexpr std::size_t kMostSlots = SlotId::Index::kMax / 2;
 
 /// Null unless the id is live, and its operation is with that peer.
 template <class T, class Peer>
 T* find_slot(const Pool<T>& table, std::uint64_t id, const Peer& peer) {
-  T* const item =
-      table.find({SlotNumber::get(id) - 1, SlotGeneration::get(id)}, SlotGeneration::kMax);
+  T* const item = SlotId::find(table, id);
   return item != nullptr && &item->peer == &peer ? item : nullptr;
 }
 

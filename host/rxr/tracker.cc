@@ -16,10 +16,10 @@ using Tag = std::optional<std::uint64_t>;
 class SlotTags {
  public:
   void set(std::uint32_t owner, std::uint64_t id, Tag tag) {
-    slots_[{owner, SlotNumber::get(id)}] = {id, tag};
+    slots_[{owner, SlotId::Index::get(id)}] = {id, tag};
   }
   [[nodiscard]] Tag get(std::uint32_t owner, std::uint64_t id) const {
-    const auto found = slots_.find({owner, SlotNumber::get(id)});
+    const auto found = slots_.find({owner, SlotId::Index::get(id)});
     return found != slots_.end() && found->second.first == id ? found->second.second : Tag{};
   }
 

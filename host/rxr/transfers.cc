@@ -79,7 +79,7 @@ void Transfers::start_read(Inbound& read) {
 void Transfers::request_read(Inbound& read) {
   Header request = read.peer.request(read.type);
   request.data_len = read.length_bytes;
-  request.rx_id = slot_id(read);
+  request.rx_id = SlotId::of(read);
   request.window = read.window_end;
   request.targets = read.targets;
   read.peer.outbox.post(request);
@@ -87,7 +87,7 @@ void Transfers::request_read(Inbound& read) {
 
 void Transfers::read_with_device(Inbound& transfer, const RemoteRanges& from) {
   transfer.window_end = from.total_bytes();
-  transfer.peer.outbox.post(context_.shared.make_read(slot_id(transfer), from, transfer.tx_id));
+  transfer.peer.outbox.post(context_.shared.make_read(SlotId::of(transfer), from, transfer.tx_id));
 }
 
 void Transfers::begin(Inbound& transfer) {
@@ -188,7 +188,7 @@ void Transfers::deny(Inbound& transfer) {
 void Transfers::answer_and_finish(Inbound& transfer) {
   Outbox& outbox = transfer.peer.outbox;
   if (is_long_read(transfer.type)) {
-    outbox.post({.type = Type::kEor, .tx_id = transfer.tx_id, .rx_id = slot_id(transfer)});
+    outbox.post({.type = Type::kEor, .tx_id = transfer.tx_id, .rx_id = SlotId::of(transfer)});
   } else if (transfer.kind == Kind::kWrite) {
     outbox.post_receipt(transfer.tx_id, srd::Outcome::kDone);
   }
@@ -271,7 +271,7 @@ void Transfers::open_window(Inbound& transfer, std::uint64_t packets) {
   peer.outbox.post({.type = Type::kCts,
                     .flags = is_read ? flag::kEmulatedRead : std::uint16_t{0},
                     .tx_id = transfer.tx_id,
-                    .rx_id = slot_id(transfer),
+                    .rx_id = SlotId::of(transfer),
                     .window = window});
 }
 

@@ -6,6 +6,7 @@
 
 #include "hfisim/base/random.h"
 #include "hfisim/host/common/buffer_pool.h"
+#include "hfisim/host/common/handle_code.h"
 #include "hfisim/host/common/matching.h"
 #include "hfisim/host/common/pool.h"
 #include "hfisim/host/common/scatter_gather.h"
@@ -126,6 +127,31 @@ TEST(Pool, AHandleGoesStaleWhenItsSlotIsReused) {
   EXPECT_EQ(pool.find(old), nullptr);
   EXPECT_EQ(pool.find({.index = 1}), nullptr);
   EXPECT_EQ(pool.in_use(), 1U);
+}
+
+TEST(HandleCode, PutsTheReuseCountAboveTheIndex) {
+  Pool<Item> pool(0x1234'5678);
+  pool.make();
+  const Item& second = pool.make();
+  EXPECT_EQ((HandleCode<24, 8>::of(second)), 0x7800'0001U);
+  EXPECT_EQ((HandleCode<22, 10, 1>::of(second)), 0x9E00'0002U);
+  EXPECT_EQ(ClaimCode::of(second), 0x1234'5678'0000'0002U);
+  EXPECT_EQ(ClaimCode::find(pool, 0x1234'5678'0000'0002U), &second);
+}
+
+TEST(HandleCode, FindsOnlyTheLiveItemAcrossTheWrapOfItsCount) {
+  using Code = HandleCode<24, 8, 1>;
+  Pool<Item> pool(255);
+  Item& first = pool.make();
+  EXPECT_EQ(Code::find(pool, 0xFF00'0001), &first);
+  pool.release(first);
+  EXPECT_EQ(Code::find(pool, 0xFF00'0001), nullptr);
+
+  const Item& second = pool.make();
+  EXPECT_EQ(Code::of(second), 1U);
+  EXPECT_EQ(Code::find(pool, 1), &second);
+  for (const std::uint32_t word : {0xFF00'0001U, 0U, 2U})
+    EXPECT_EQ(Code::find(pool, word), nullptr);
 }
 
 TEST(LinkedList, AnItemLeavesWhenItMovesOrIsDestroyed) {
