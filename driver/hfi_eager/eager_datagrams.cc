@@ -1,12 +1,12 @@
 #include "hfisim/driver/hfi_eager/eager_datagrams.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 #include <fmt/core.h>
 
 #include "hfisim/base/errors.h"
 #include "hfisim/driver/api/hfi_driver.h"
+#include "hfisim/driver/api/peer_book.h"
 
 namespace hfisim {
 namespace {
@@ -104,16 +104,11 @@ class EagerDatagrams final : public DatagramDriver {
 
   void add_peer(DatagramPeer peer, ConstBytes address) override {
     const EagerAddress decoded = EagerAddress::decode(address);
-    if (const auto old = peers_.find(peer); old != peers_.end()) {
-      const auto source = sources_.find(old->second.key());
-      if (source != sources_.end() && source->second == peer) sources_.erase(source);
-    }
-    peers_[peer] = decoded;
-    sources_[decoded.key()] = peer;
+    peers_.add(peer, decoded, decoded.key());
   }
 
   [[nodiscard]] std::size_t max_datagram_bytes(DatagramPeer peer) const override {
-    return limit_for(address_of(peer));
+    return limit_for(peers_.destination(peer));
   }
 
   // A context is not told whether its payloads share eager buffers, so each counts as taking one.
@@ -130,7 +125,7 @@ class EagerDatagrams final : public DatagramDriver {
   [[nodiscard]] std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,
                                                std::span<const ConstBytes> borrowed) override {
     ensure(borrowed.size() <= kMaxBorrowedPieces, "a datagram has few enough pieces");
-    const EagerAddress& to = address_of(peer);
+    const EagerAddress& to = peers_.destination(peer);
     const ConstBytes datagram = borrowed.empty() ? head : join(head, borrowed);
     ensure(datagram.size() <= limit_for(to), "a datagram fits the port");
     if (!hfi_.send_pio(eager_header(hfi_.info(), to, datagram.size()), datagram)) {
@@ -163,11 +158,6 @@ class EagerDatagrams final : public DatagramDriver {
   void spend(Work kind, std::size_t bytes) override { hfi_.spend(kind, bytes); }
 
  private:
-  [[nodiscard]] const EagerAddress& address_of(DatagramPeer peer) const {
-    ensure(peers_.contains(peer), "the peer was added");
-    return peers_.at(peer);
-  }
-
   [[nodiscard]] std::size_t limit_for(const EagerAddress& peer) const {
     return std::min(peer.max_datagram_bytes, hfi_.max_pio_payload_bytes());
   }
@@ -188,17 +178,13 @@ class EagerDatagrams final : public DatagramDriver {
     counters_.rx_bytes += datagram.bytes.size();
     const EagerAddress from{header.get<lrh::Slid>(), header.get<SourceContext>(),
                             header.get<SourceSubcontext>()};
-    if (const auto known = sources_.find(from.key()); known != sources_.end()) {
-      datagram.source = known->second;
-    } else {
-      ++counters_.rx_strangers;
-    }
+    datagram.source = peers_.sender(from.key());
+    if (!datagram.source) ++counters_.rx_strangers;
     return datagram;
   }
 
   HfiDriver hfi_;
-  std::unordered_map<DatagramPeer, EagerAddress> peers_;
-  std::unordered_map<std::uint32_t, DatagramPeer> sources_;
+  PeerBook<EagerAddress, std::uint32_t> peers_;
   std::vector<std::uint8_t> joined_;
   /// Its payload is lent to the caller until the next poll().
   std::optional<ReceivedPacket> polled_;

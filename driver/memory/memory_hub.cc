@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
 #include <utility>
+
+#include "hfisim/driver/api/peer_book.h"
 
 namespace hfisim {
 namespace {
@@ -35,12 +36,8 @@ class MemoryHub::Port final : public DatagramDriver {
         load<std::uint32_t>(address.data()) >= hub_.ports_.size()) {
       throw DriverError("add_peer: the address is not that of a port on this host");
     }
-    Port*& port = peers_[peer];
-    if (const auto old = names_.find(port); old != names_.end() && old->second == peer) {
-      names_.erase(old);
-    }
-    port = hub_.ports_[load<std::uint32_t>(address.data())].get();
-    names_[port] = peer;
+    const auto number = load<std::uint32_t>(address.data());
+    peers_.add(peer, hub_.ports_[number].get(), number);
   }
 
   [[nodiscard]] std::size_t max_datagram_bytes(DatagramPeer /*peer*/) const override {
@@ -50,16 +47,17 @@ class MemoryHub::Port final : public DatagramDriver {
 
   [[nodiscard]] std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,
                                                std::span<const ConstBytes> borrowed) override {
-    const auto found = peers_.find(peer);
-    if (found == peers_.end()) throw DriverError("send: the peer has not been added");
-    Port& to = *found->second;
+    if (!peers_.destinations().contains(peer)) {
+      throw DriverError("send: the peer has not been added");
+    }
+    Port& to = *peers_.destination(peer);
     if (to.arrived_ - to.taken_ == kQueueSlots) {
       ++busy_;
       note(to.blocked_, this);
       return std::nullopt;
     }
     Slot& slot = to.queue_[to.arrived_ % kQueueSlots];
-    slot.sender = this;
+    slot.sender = number_;
     slot.bytes.reserve(kDatagramBytes);
     slot.bytes.assign(head.begin(), head.end());
     for (const ConstBytes piece : borrowed) {
@@ -79,9 +77,8 @@ class MemoryHub::Port final : public DatagramDriver {
     if (taken_ == arrived_) return std::nullopt;
     Slot& slot = queue_[taken_++ % kQueueSlots];
     polled_.swap(slot.bytes);
-    const auto name = names_.find(slot.sender);
     wake_all(blocked_);
-    return Datagram{name == names_.end() ? std::nullopt : std::optional{name->second}, polled_};
+    return Datagram{peers_.sender(slot.sender), polled_};
   }
 
   [[nodiscard]] NamedValues counters() const override {
@@ -95,7 +92,7 @@ class MemoryHub::Port final : public DatagramDriver {
  private:
   /// Its vector keeps its capacity, so a steady state allocates nothing.
   struct Slot {
-    const Port* sender = nullptr;
+    std::uint32_t sender = 0;
     std::vector<std::uint8_t> bytes;
   };
 
@@ -111,8 +108,7 @@ class MemoryHub::Port final : public DatagramDriver {
   const std::uint32_t number_;
   const std::function<void()> wake_;
   DatagramDriver* const cpu_;
-  std::unordered_map<DatagramPeer, Port*> peers_;
-  std::unordered_map<const Port*, DatagramPeer> names_;
+  PeerBook<Port*, std::uint32_t> peers_;
 
   std::array<Slot, kQueueSlots> queue_;
   std::uint64_t arrived_ = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -13,6 +12,7 @@
 
 #include "hfisim/base/errors.h"
 #include "hfisim/driver/api/failed_call.h"
+#include "hfisim/driver/api/peer_book.h"
 #include "hfisim/driver/api/port_counters.h"
 #include "hfisim/driver/udp/udp_socket.h"
 
@@ -60,20 +60,18 @@ class UdpPort final : public DevicePort {
   void add_peer(DatagramPeer peer, ConstBytes address) override {
     PortAddress decoded = PortAddress::decode(address, socket_.address().socket);
     decoded.max_datagram_bytes = std::min(decoded.max_datagram_bytes, max_bytes());
-    peers_[peer] = decoded;
-    std::erase_if(sources_, [&](const auto& source) { return source.second == peer; });
-    sources_[decoded.socket.endpoint()] = peer;
+    peers_.add(peer, decoded, decoded.socket.endpoint());
   }
 
   [[nodiscard]] std::size_t max_datagram_bytes(DatagramPeer peer) const override {
-    return address_of(peer).max_datagram_bytes;
+    return peers_.destination(peer).max_datagram_bytes;
   }
 
   [[nodiscard]] std::size_t receive_capacity() const override { return socket_.receive_capacity(); }
 
   std::optional<SendTicket> send(DatagramPeer peer, ConstBytes head,
                                  std::span<const ConstBytes> borrowed) override {
-    const PortAddress& destination = address_of(peer);
+    const PortAddress& destination = peers_.destination(peer);
     ensure(borrowed.size() <= kMaxBorrowedPieces, "a datagram has few enough pieces");
     if (is_full()) flush();
     if (is_full()) {
@@ -123,14 +121,10 @@ class UdpPort final : public DevicePort {
       }
       ++counters_.rx_datagrams;
       counters_.rx_bytes += message.msg_len;
-      Datagram datagram{
-          .bytes = {static_cast<const std::uint8_t*>(slot.buffer.iov_base), message.msg_len}};
-      if (const auto source = sources_.find(slot.source.endpoint()); source != sources_.end()) {
-        datagram.source = source->second;
-      } else {
-        ++counters_.rx_strangers;
-      }
-      return datagram;
+      const std::optional<DatagramPeer> sender = peers_.sender(slot.source.endpoint());
+      if (!sender) ++counters_.rx_strangers;
+      return Datagram{sender,
+                      {static_cast<const std::uint8_t*>(slot.buffer.iov_base), message.msg_len}};
     }
     return std::nullopt;
   }
@@ -171,12 +165,6 @@ class UdpPort final : public DevicePort {
 
   [[nodiscard]] std::uint32_t max_bytes() const { return socket_.address().max_datagram_bytes; }
   [[nodiscard]] bool is_full() const { return queued_ - done_ == kSendSlots; }
-
-  [[nodiscard]] const PortAddress& address_of(DatagramPeer peer) const {
-    const auto found = peers_.find(peer);
-    ensure(found != peers_.end(), "the peer was added");
-    return found->second;
-  }
 
   void watch(int operation, std::uint32_t events) {
     epoll_event event{.events = events};
@@ -228,8 +216,7 @@ class UdpPort final : public DevicePort {
   UdpSocket socket_;
   /// An epoll set, since room to send must also show as readable.
   Descriptor wakeups_;
-  std::map<DatagramPeer, PortAddress> peers_;
-  std::map<IpEndpoint, DatagramPeer> sources_;
+  PeerBook<PortAddress, IpEndpoint> peers_;
 
   std::array<SendSlot, kSendSlots> send_slots_;
   std::array<mmsghdr, kSendSlots> sends_{};

@@ -43,26 +43,16 @@ void UsnicDriver::add_peer(DatagramPeer peer, ConstBytes address) {
   const Peer added{.address = {std::uint64_t{MacHigh::get(bytes)} << 32 | MacLow::get(bytes),
                                Ip::get(bytes), static_cast<std::uint16_t>(Port::get(bytes))},
                    .mtu_bytes = std::min(Mtu::get(bytes), port_.info().geometry.mtu_bytes)};
-  if (!peers_.insert_or_assign(peer, added).second) {
-    std::erase_if(sources_, [peer](const auto& source) { return source.second == peer; });
-  }
-  // If two peers have one address, the later is the one found.
-  sources_.emplace_hint(sources_.lower_bound(added.address), added.address, peer);
-}
-
-const UsnicDriver::Peer& UsnicDriver::known(DatagramPeer peer) const {
-  const auto found = peers_.find(peer);
-  ensure(found != peers_.end(), "a peer is added before it is used");
-  return found->second;
+  peers_.add(peer, added, added.address);
 }
 
 std::size_t UsnicDriver::max_datagram_bytes(DatagramPeer peer) const {
-  return known(peer).mtu_bytes - ethernet::kHeaderBytes;  // VIC-17
+  return peers_.destination(peer).mtu_bytes - ethernet::kHeaderBytes;  // VIC-17
 }
 
 std::optional<SendTicket> UsnicDriver::send(DatagramPeer peer, ConstBytes head,
                                             std::span<const ConstBytes> borrowed) {
-  const Peer& to = known(peer);
+  const Peer& to = peers_.destination(peer);
   std::size_t total_bytes = head.size();
   for (const ConstBytes piece : borrowed) total_bytes += piece.size();
   ensure(
@@ -82,11 +72,7 @@ std::optional<Datagram> UsnicDriver::poll() {
   const std::optional<ConstBytes> frame = receiver_.next_frame();
   if (!frame) return std::nullopt;
   ++counters_.rx_datagrams;
-
-  const ethernet::Address from = ethernet::source(*frame);  // RUDP-W7
-  const auto source = sources_.lower_bound(from);
-  const bool is_peer = source != sources_.end() && source->first == from;
-  return Datagram{.source = is_peer ? std::optional{source->second} : std::nullopt,
+  return Datagram{.source = peers_.sender(ethernet::source(*frame)),  // RUDP-W7
                   .bytes = frame->subspan(ethernet::kHeaderBytes)};
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "hfisim/driver/api/datagram_driver.h"
+#include "hfisim/driver/api/peer_book.h"
 #include "hfisim/driver/usnic/receiver.h"
 #include "hfisim/driver/usnic/sender.h"
 
@@ -41,14 +41,11 @@ class UsnicDriver final : public DatagramDriver {
     std::uint32_t mtu_bytes = 0;  ///< the smaller of the two
   };
 
-  [[nodiscard]] const Peer& known(DatagramPeer peer) const;
-
   UsnicPort& port_;
   usnic::DriverCounters counters_;
   usnic::Sender sender_;
   usnic::Receiver receiver_;
-  std::map<DatagramPeer, Peer> peers_;
-  std::multimap<ethernet::Address, DatagramPeer> sources_;
+  PeerBook<Peer, ethernet::Address> peers_;
 };
 
 }  // namespace hfisim

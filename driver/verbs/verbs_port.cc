@@ -1,15 +1,14 @@
 #include "hfisim/driver/verbs/verbs_port.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/epoll.h>
 
-#include "hfisim/base/errors.h"
 #include "hfisim/driver/api/descriptor.h"
+#include "hfisim/driver/api/peer_book.h"
 #include "hfisim/driver/api/port_counters.h"
 #include "hfisim/driver/verbs/queue_pair.h"
 
@@ -56,16 +55,15 @@ class VerbsPort final : public DevicePort {
       throw DriverError(
           fmt::format("no route to {} from {}: {}", address.gid.text(), description(), cause));
     }
-    peers_[peer] = {address, std::move(route)};
-    std::erase_if(sources_, [&](const auto& source) { return source.second == peer; });
-    sources_[{.queue_pair = address.queue_pair, .gid = address.gid}] = peer;
+    peers_.add(peer, {address, std::move(route)},
+               {.queue_pair = address.queue_pair, .gid = address.gid});
     if (address.network == Network::kInfiniBand) {
-      sources_[{.queue_pair = address.queue_pair, .lid = address.lid}] = peer;
+      peers_.add_source(peer, {.queue_pair = address.queue_pair, .lid = address.lid});
     }
   }
 
   [[nodiscard]] std::size_t max_datagram_bytes(DatagramPeer peer) const override {
-    return destination_of(peer).address.mtu_bytes;
+    return peers_.destination(peer).address.mtu_bytes;
   }
 
   [[nodiscard]] std::size_t receive_capacity() const override {
@@ -83,7 +81,7 @@ class VerbsPort final : public DevicePort {
       refused_send_ = true;
       return std::nullopt;
     }
-    counters_.tx_bytes += pair_.queue_send(destination_of(peer), head, borrowed);
+    counters_.tx_bytes += pair_.queue_send(peers_.destination(peer), head, borrowed);
     return counters_.tx_datagrams++;
   }
 
@@ -98,10 +96,9 @@ class VerbsPort final : public DevicePort {
     if (!arrival) return std::nullopt;
     ++counters_.rx_datagrams;
     counters_.rx_bytes += arrival->bytes.size();
-    const auto source = sources_.find(arrival->source);
-    if (source != sources_.end()) return Datagram{source->second, arrival->bytes};
-    ++counters_.rx_strangers;
-    return Datagram{std::nullopt, arrival->bytes};
+    const std::optional<DatagramPeer> sender = peers_.sender(arrival->source);
+    if (!sender) ++counters_.rx_strangers;
+    return Datagram{sender, arrival->bytes};
   }
 
   [[nodiscard]] NamedValues counters() const override {
@@ -129,12 +126,6 @@ class VerbsPort final : public DevicePort {
   [[nodiscard]] int descriptor() const override { return wakeups_.descriptor(); }
 
  private:
-  [[nodiscard]] const Destination& destination_of(DatagramPeer peer) const {
-    const auto found = peers_.find(peer);
-    ensure(found != peers_.end(), "the peer was added");
-    return found->second;
-  }
-
   void handle_device_events() {
     bool routes_are_stale = false;
     ibv_async_event event{};
@@ -179,7 +170,7 @@ class VerbsPort final : public DevicePort {
 
   /// A peer that has no route just now keeps its old one.
   void renew_routes() {
-    for (auto& [peer, destination] : peers_) {
+    for (auto& [peer, destination] : peers_.destinations()) {
       if (Handle<ibv_ah> route = port_.route_to(destination.address)) {
         destination.route = std::move(route);
       }
@@ -189,8 +180,7 @@ class VerbsPort final : public DevicePort {
   LocalPort port_;
   QueuePair pair_;
   EpollSet wakeups_;
-  std::map<DatagramPeer, Destination> peers_;
-  std::map<Source, DatagramPeer> sources_;
+  PeerBook<Destination, Source> peers_;
   bool refused_send_ = false;
   std::uint32_t polls_ = 0;
 

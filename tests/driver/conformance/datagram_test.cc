@@ -222,6 +222,19 @@ TEST_P(DatagramConformance, ANewAddressReplacesAPeersOldOne) {
   EXPECT_EQ(receive(a).source, kB);
 }
 
+TEST_P(DatagramConformance, APeerIsStillNamedOnceAnotherHasLeftItsAddress) {
+  DatagramDriver& a = rig().open();
+  DatagramDriver& b = rig().open();
+  introduce(a, b);
+  a.add_peer(7, b.address());
+  send(b, kA, payload_of(10, 1));
+  EXPECT_EQ(receive(a).source, 7U);
+
+  a.add_peer(7, a.address());
+  send(b, kA, payload_of(10, 2));
+  EXPECT_EQ(receive(a).source, kB);
+}
+
 TEST_P(DatagramConformance, APortMayBeItsOwnPeer) {
   DatagramDriver& a = rig().open();
   a.add_peer(3, a.address());
