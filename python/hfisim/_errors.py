@@ -1,7 +1,8 @@
-"""The exceptions that the package raises. A run that fails is a result, not an exception."""
+"""The package's exceptions and warnings. A run that fails is a result, not an exception."""
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 
 OUT_OF_MEMORY = "the scenario needs more memory than this process may have"
@@ -17,6 +18,12 @@ class BackendUnavailableError(RuntimeError):
     """The backend cannot run anything on this machine. The message says what it lacks."""
 
     __module__ = "hfisim"
+
+
+def warn(words: str) -> None:
+    """Tell the user of something that does not stop the command."""
+    if sys.stderr:  # if it is closed, print() would put this among the JSON on standard output
+        print(f"hfisim: {words}", file=sys.stderr, flush=True)
 
 
 def file_error(message: str | bytes) -> InputError:

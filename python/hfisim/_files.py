@@ -3,11 +3,10 @@
 import contextlib
 import itertools
 import os
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hfisim._errors import file_error
+from hfisim._errors import file_error, warn
 
 
 @contextlib.contextmanager
@@ -71,4 +70,4 @@ def move_aside_unless_ours(path: Path, *marks: bytes) -> None:
     kept = next(name for name in names if not os.path.lexists(name))
     with writing(path):
         path.rename(kept)
-    print(f"hfisim: {path} may be your own, so it is kept as {kept.name}", file=sys.stderr)
+    warn(f"{path} may be your own, so it is kept as {kept.name}")

@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from hfisim import _native
-from hfisim._errors import InputError
+from hfisim._errors import InputError, warn
 
 _SUITE = Path(__file__).parent / "suite"
 
@@ -24,7 +23,7 @@ def _tell_if_left_out(path: Path) -> None:
             return
         if path.is_dir():
             why = "is a link to a folder, and is left out unless it is named"
-    print(f"hfisim: {path} {why}", file=sys.stderr)
+    warn(f"{path} {why}")
 
 
 def _files_under(folder: Path) -> list[Path]:
@@ -96,7 +95,7 @@ def find(name: str) -> dict[str, Path]:
         if exists or name.rstrip().endswith("/"):
             why = "the folder has no .toml file" if exists else "there is no such folder"
             instead = "hfisim's bundled scenarios of that name are used"
-            print(f"hfisim: {name}: {why}, so {instead}", file=sys.stderr)
+            warn(f"{name}: {why}, so {instead}")
         return found
     if exists:
         raise InputError(f"{name}: the folder has no .toml file")

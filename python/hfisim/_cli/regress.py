@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from hfisim._cli.common import ExitStatus, JsonOption, JunitOption, RtlOption, print_json
-from hfisim._errors import InputError
+from hfisim._errors import InputError, warn
 from hfisim._files import clear_output, spare_inputs, write_file
 
 _STATUSES = {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED}
@@ -89,7 +89,7 @@ def regress(
     lines = [*text.summary(found), f"      report: {out / PAGE}"]
     typer.echo("\n".join(lines), err=as_json)
     if interrupted:
-        typer.echo("hfisim: interrupted; the same command resumes", err=True)
+        warn("interrupted; the same command resumes")
     if as_json:
         print_json(found)
     if junit:

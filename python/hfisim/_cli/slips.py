@@ -3,12 +3,9 @@
 from collections import Counter
 from typing import Any
 
-import typer
 from typer.core import TyperCommand
 
-
-def _warn(words: str) -> None:
-    typer.echo(f"hfisim: {words}", err=True)
+from hfisim._errors import warn
 
 
 class WatchfulCommand(TyperCommand):
@@ -25,8 +22,8 @@ class WatchfulCommand(TyperCommand):
             if name not in flags or parameter.multiple or getattr(parameter, "is_flag", False):
                 continue
             if times > 1:
-                _warn(f"{name} is given {times} times, and only the last counts")
+                warn(f"{name} is given {times} times, and only the last counts")
             # As an unset variable leaves it, without and with quotes.
             if value in flags or value == "":
-                _warn(f'{name} takes "{value}" for its value; is one missing?')
+                warn(f'{name} takes "{value}" for its value; is one missing?')
         return rest

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from hfisim._backend import Backend
+from hfisim._errors import warn
 from hfisim._generate import Constraints, load_constraints
 from hfisim._generate.scenario import left_out
 from hfisim._regress import cluster, worker
@@ -29,7 +30,7 @@ def settings_of(
         constraints = constraints.narrowed([protocol])
     constraints.check(name)
     for key, choice in left_out(constraints, name):
-        say(f"hfisim: {key}: {choice} is left out, since no allowed scenario on {name} can have it")
+        warn(f"{key}: {choice} is left out, since no allowed scenario on {name} can have it")
     return Settings(
         version=version("hfisim"),
         build=build(),

@@ -4,13 +4,12 @@ import copy
 import itertools
 import math
 import re
-import sys
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hfisim import _native
-from hfisim._errors import InputError
+from hfisim._errors import InputError, warn
 from hfisim._scenario import Table
 from hfisim._sweep.keys import Key, resolve
 
@@ -80,10 +79,9 @@ def _read_axis(option: str, table: Table) -> Axis:
             raise InputError("expected KEY=V1,V2..., such as nic.mtu=2048,4096")
         axis = Axis(resolve(typed, table), {})
         if not axis.key.is_text and (number := _NUMBER_WITH_COMMA.search(listed)):
-            print(
-                f"hfisim: --vary {typed}: {number[1]} is taken as two values; "
-                "write one number as 4096, 4_096 or 0.05",
-                file=sys.stderr,
+            warn(
+                f"--vary {typed}: {number[1]} is taken as two values; "
+                "write one number as 4096, 4_096 or 0.05"
             )
         for text in _split(listed):
             if not text:
@@ -105,10 +103,9 @@ def _warn_of_overrides(axes: Sequence[Axis], base: Table) -> None:
     for axis in axes:
         section, _, key = axis.key.name.partition(".")
         if deaf := [node for node in nodes if key in table[node].get(section, {})]:
-            print(
-                f"hfisim: --vary {axis.key.name}: it has no effect on {', '.join(deaf)}, "
-                f"for which a key such as {deaf[0]}.{axis.key.name} overrides it",
-                file=sys.stderr,
+            warn(
+                f"--vary {axis.key.name}: it has no effect on {', '.join(deaf)}, "
+                f"for which a key such as {deaf[0]}.{axis.key.name} overrides it"
             )
 
 
