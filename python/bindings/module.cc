@@ -86,10 +86,19 @@ py::list events() {
   return all;
 }
 
-std::string suggest_name(const std::string& typed, const py::list& names) {
+std::vector<std::string_view> views_of(const py::list& names) {
   std::vector<std::string_view> views;
   for (const py::handle name : names) views.push_back(name.cast<std::string_view>());
-  return suggest(typed, views);
+  return views;
+}
+
+py::object find_typed_name(const std::string& typed, const py::list& names) {
+  const std::optional<std::size_t> index = find_name(typed, views_of(names));
+  return index ? py::object(py::int_(*index)) : py::none();
+}
+
+std::string suggest_name(const std::string& typed, const py::list& names) {
+  return suggest(typed, views_of(names));
 }
 
 }  // namespace
@@ -124,6 +133,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("validate", [](const py::dict& table) { (void)read_scenario(to_table(table)); });
   module.def("schema", &schema);
   module.def("cover_groups", &cover_groups);
+  module.def("find_name", &find_typed_name);
   module.def("suggest", &suggest_name);
   module.def("decode_rhf", [](std::uint64_t word) { return to_python(decode_rhf(word)); });
   module.def("decode_tidflow", [](std::uint64_t word) { return to_python(decode_tidflow(word)); });

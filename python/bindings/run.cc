@@ -149,10 +149,6 @@ py::tuple packet_arguments(const SeenPacket& seen, ConstBytes bytes, const Scena
 }
 
 void bind_run(py::module_& module) {
-  py::list names;
-  for (const std::string_view name : kBackends) names.append(name);
-  module.attr("BACKENDS") = names;
-  module.def("backend_name", [](const std::string& typed) { return backend_name(typed); });
   module.def("describe_backend",
              [](const py::dict& given) { return describe_backend(to_options(given)); });
   module.def("check_options", &check_and_count_nodes);

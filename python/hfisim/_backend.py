@@ -1,7 +1,8 @@
 """The choice of a backend, with the options that belong to it."""
 
 import os
-from dataclasses import dataclass, replace
+import tomllib
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
@@ -12,20 +13,23 @@ from hfisim._trace_folder import CAPTURE, DISSECTOR, TIMELINE, WAVES, claim, mak
 
 StrPath = str | os.PathLike[str]
 
-SIMULATED = ("model", "rtl")
-"""The backends whose runs repeat exactly."""
+BACKENDS = tomllib.loads(Path(__file__).with_name("_backends.toml").read_text(encoding="utf-8"))
+SIMULATED = tuple(name for name, backend in BACKENDS.items() if backend["simulated"])
 
-# An option that the backend would ignore is refused, since the user believes it to be in force.
-_TAKEN_BY = {
-    "rtl": ("rtl",),
-    "trace": ("model", "rtl", "verbs", "udp", "hfi1"),
-    "device": ("verbs", "hfi1"),
-    "port": ("verbs",),
-    "gid": ("verbs",),
-    "port_mtu": ("verbs", "udp"),
-    "node": ("verbs", "udp", "hfi1"),
-}
 _RANGES = {"port": (1, 255), "gid": (0, 255), "port_mtu": (256, 65536), "node": (0, 65535)}
+
+
+def takers(option: str) -> list[str]:
+    """The backends that take an option."""
+    return [name for name, backend in BACKENDS.items() if option in backend["takes"]]
+
+
+def _name_of(typed: str) -> str:
+    names = list(BACKENDS)
+    typed = typed.encode(errors="backslashreplace").decode()
+    if (index := _native.find_name(typed, names)) is None:
+        raise InputError(f'"{typed}" is not a backend; {_native.suggest(typed, names)}')
+    return names[index]
 
 
 @dataclass(kw_only=True)
@@ -44,11 +48,11 @@ class Backend:
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
             raise InputError(f'backend = {self.name!r}: expected a name, such as "model"')
-        self.name = _native.backend_name(self.name.encode(errors="backslashreplace").decode())
+        self.name = _name_of(self.name)
         for option, value in self._given().items():
             flag = "--" + option.replace("_", "-")
-            if self.name not in _TAKEN_BY[option]:
-                raise InputError(f"{flag} needs --backend {' or '.join(_TAKEN_BY[option])}")
+            if self.name not in takers(option):
+                raise InputError(f"{flag} needs --backend {' or '.join(takers(option))}")
             if option in _RANGES:
                 least, most = _RANGES[option]
                 if not isinstance(value, SupportsIndex) or value not in range(least, most + 1):
@@ -63,7 +67,8 @@ class Backend:
         return self.name in SIMULATED
 
     def _given(self) -> dict[str, Any]:
-        return {name: value for name in _TAKEN_BY if (value := getattr(self, name)) is not None}
+        options = (field.name for field in fields(self) if field.name != "name")
+        return {name: value for name in options if (value := getattr(self, name)) is not None}
 
     def flags(self) -> list[str]:
         """What a command line needs in order to run on the same thing again."""

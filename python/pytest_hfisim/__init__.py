@@ -7,8 +7,10 @@ test that uses it.
 from __future__ import annotations
 
 import functools
+import tomllib
 import unittest
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -22,14 +24,17 @@ if TYPE_CHECKING:
 
 __all__ = ["Hfisim"]
 
-# Each option of `hfisim run`: its type, its place-holder, the backends that take it, its meaning.
-_OPTIONS: dict[str, tuple[type, str, tuple[str, ...], str]] = {
-    "rtl": (str, "LIB", ("rtl",), "yours, from `hfisim rtl build`"),
-    "device": (str, "NAME", ("verbs", "hfi1"), "the device"),
-    "port": (int, "N", ("verbs",), "its port"),
-    "gid": (int, "INDEX", ("verbs",), "the port's GID"),
-    "port_mtu": (int, "BYTES", ("verbs", "udp"), "use a smaller MTU"),
+# Each option of `hfisim run`: its type, its place-holder and its meaning.
+_OPTIONS: dict[str, tuple[type, str, str]] = {
+    "rtl": (str, "LIB", "yours, from `hfisim rtl build`"),
+    "device": (str, "NAME", "the device"),
+    "port": (int, "N", "its port"),
+    "gid": (int, "INDEX", "the port's GID"),
+    "port_mtu": (int, "BYTES", "use a smaller MTU"),
 }
+_KNOWN_BACKENDS = tomllib.loads(
+    (Path(__file__).parents[1] / "hfisim/_backends.toml").read_text(encoding="utf-8")
+)
 _BACKENDS = pytest.StashKey[dict[str, dict[str, Any]]]()
 _JUDGE: pytest.StashKey[Judge] = pytest.StashKey()
 _EXCUSES = (pytest.skip.Exception, pytest.xfail.Exception, unittest.SkipTest)
@@ -106,20 +111,24 @@ def _flag(option: str) -> str:
     return "--hfisim-" + option.replace("_", "-")
 
 
+def _takers(option: str) -> list[str]:
+    return [name for name, backend in _KNOWN_BACKENDS.items() if option in backend["takes"]]
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     """Add `--hfisim-backend` and the backends' options."""
     group = parser.getgroup("hfisim")
+    default, *others, last = _KNOWN_BACKENDS
     group.addoption(
         "--hfisim-backend",
         action="append",
         metavar="NAME",
-        help="Run the tests that use the hfisim fixture on model (the default), rtl, verbs, udp or "
-        "hfi1. Repeat it for several.",
+        help=f"Run the tests that use the hfisim fixture on {default} (the default), "
+        f"{', '.join(others)} or {last}. Repeat it for several.",
     )
-    for option, (kind, metavar, backends, meaning) in _OPTIONS.items():
-        group.addoption(
-            _flag(option), type=kind, metavar=metavar, help=f"{', '.join(backends)}: {meaning}."
-        )
+    for option, (kind, metavar, meaning) in _OPTIONS.items():
+        takers = ", ".join(_takers(option))
+        group.addoption(_flag(option), type=kind, metavar=metavar, help=f"{takers}: {meaning}.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -142,13 +151,13 @@ def pytest_configure(config: pytest.Config) -> None:
             raise pytest.UsageError(f"--hfisim-rtl {given['rtl']}: no such file")
     try:
         for backend in (Backend(name=name).name for name in typed or ["model"]):
-            backends[backend] = {key: given[key] for key in given if backend in _OPTIONS[key][2]}
+            backends[backend] = {key: given[key] for key in given if backend in _takers(key)}
             Backend(name=backend, **backends[backend])
     except InputError as error:
         raise pytest.UsageError(f"hfisim: {error}") from None
     for option in given:
         if not any(option in options for options in backends.values()):
-            takers = " or ".join(_OPTIONS[option][2])
+            takers = " or ".join(_takers(option))
             raise pytest.UsageError(f"{_flag(option)} needs --hfisim-backend {takers}")
 
 

@@ -103,7 +103,7 @@ def test_a_dead_peer_fails_its_sends_in_bounded_time_and_spares_the_living(
         traffic=[message(size, count=3, status="unreachable"), message(size, dst=2, count=3)],
         faults=[hs.Drop(dst=1)],
     )
-    if backend == "udp":
+    if backend != "model":
         dead.host = hs.Host(retry_limit=8, timer_scale=0.1)
     result = hs.run(dead, backend)
     assert result.passed, result.failure

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from hfisim._backend import BACKENDS
 from hfisim._result import Result
 
 JSON_FORMAT = 1
@@ -18,7 +19,7 @@ TRACE_HELP = "Write report.html, timeline.json and packets.pcapng here; with rtl
 
 BackendOption = Annotated[
     str,
-    typer.Option(metavar="NAME", help="What the host code runs on: model, rtl, verbs, udp, hfi1."),
+    typer.Option(metavar="NAME", help=f"What the host code runs on: {', '.join(BACKENDS)}."),
 ]
 RtlOption = Annotated[Path | None, typer.Option(metavar="LIB", help=RTL_HELP)]
 JunitOption = Annotated[

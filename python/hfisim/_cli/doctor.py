@@ -5,7 +5,7 @@ import textwrap
 import typer
 
 from hfisim import _native
-from hfisim._backend import Backend
+from hfisim._backend import BACKENDS, Backend
 from hfisim._cli.common import JSON_FORMAT, JsonOption, print_json
 from hfisim._errors import BackendUnavailableError, InputError
 from hfisim._keys import Message
@@ -27,7 +27,7 @@ def _examine(name: str) -> tuple[bool, str]:
 
 def doctor(as_json: JsonOption = False) -> None:
     """Say which backends work here, and what each of the others lacks."""
-    findings = {name: _examine(name) for name in _native.BACKENDS}
+    findings = {name: _examine(name) for name in BACKENDS}
     if as_json:
         backends = [
             {"name": name, "available": works, "detail": detail}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from hfisim import _suite
-from hfisim._backend import Backend
+from hfisim._backend import Backend, takers
 from hfisim._cli import text
 from hfisim._cli.common import (
     RTL_HELP,
@@ -51,6 +51,10 @@ def _option(metavar: str, meaning: str) -> Any:
     return typer.Option(metavar=metavar, help=meaning, rich_help_panel="Backend options")
 
 
+def _option_of_some(name: str, metavar: str, meaning: str) -> Any:
+    return _option(metavar, f"{', '.join(takers(name))}: {meaning}.")
+
+
 def run(
     names: Annotated[
         list[str],
@@ -65,11 +69,13 @@ def run(
     junit: JunitOption = None,
     trace: Annotated[Path | None, _option("DIR", TRACE_HELP)] = None,
     rtl: Annotated[Path | None, _option("LIB", RTL_HELP)] = None,
-    device: Annotated[str | None, _option("NAME", "verbs, hfi1: the device.")] = None,
-    port: Annotated[int | None, _option("N", "verbs: its port.")] = None,
-    gid: Annotated[int | None, _option("INDEX", "verbs: the port's GID.")] = None,
-    port_mtu: Annotated[int | None, _option("BYTES", "verbs, udp: use a smaller MTU.")] = None,
-    node: Annotated[int | None, _option("N", "verbs, udp, hfi1: run only this node.")] = None,
+    device: Annotated[str | None, _option_of_some("device", "NAME", "the device")] = None,
+    port: Annotated[int | None, _option_of_some("port", "N", "its port")] = None,
+    gid: Annotated[int | None, _option_of_some("gid", "INDEX", "the port's GID")] = None,
+    port_mtu: Annotated[
+        int | None, _option_of_some("port_mtu", "BYTES", "use a smaller MTU")
+    ] = None,
+    node: Annotated[int | None, _option_of_some("node", "N", "run only this node")] = None,
     rendezvous: Annotated[
         str | None, _option("HOST:PORT", "With --node: where node 0 listens for the others.")
     ] = None,

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
-from hfisim._backend import SIMULATED
+from hfisim._backend import BACKENDS, SIMULATED
 from hfisim._errors import InputError
 from hfisim._generate import episodes
 from hfisim._generate.constraints import SECTIONS, Constraints
@@ -17,7 +17,7 @@ from hfisim._generate.traffic import LARGEST_IN_ONE_PACKET, Traffic
 from hfisim._keys import FORMAT
 from hfisim._scenario import Table
 
-_IN_WALL_TIME = ("udp", "verbs")
+_BACKENDS = sorted(name for name, backend in BACKENDS.items() if backend["random"])
 _EPISODES = {"revoke": episodes.revoke, "restart": episodes.restart}
 _DRAWS_TO_CHECK_A_VALUE = 200
 
@@ -40,7 +40,7 @@ def generate(seed: int, constraints: Constraints, backend: str = "model") -> Tab
         "nodes": rig.nodes,
         "seed": seed,
     }
-    if backend in _IN_WALL_TIME:
+    if backend not in SIMULATED:
         table["watchdog"] = "30s"
     parts: Table = {**rig.tables, "traffic": entries, "fault": rules}
     return table | {name: part for name, part in parts.items() if part}
@@ -115,9 +115,8 @@ def _refusal_of_pins(target: Target, constraints: Constraints, backend: str) -> 
 @functools.lru_cache(maxsize=16)
 def usable_targets(constraints: Constraints, backend: str) -> dict[Target, int]:
     """With the weight of each. Raises InputError."""
-    if backend not in SIMULATED + _IN_WALL_TIME:
-        backends = ", ".join(SIMULATED + _IN_WALL_TIME)
-        raise InputError(f"--backend {backend}: random scenarios run on {backends}")
+    if backend not in _BACKENDS:
+        raise InputError(f"--backend {backend}: random scenarios run on {', '.join(_BACKENDS)}")
     targets = [it for it in constraints.targets() if backend != "rtl" or it.nic == "hfi"]
     if not targets:
         raise InputError('nics = ["usnic"]: the RTL is an HFI\'s; allow "hfi", or use the model')

@@ -8,7 +8,6 @@
 #include "hfisim/scenarios/engine/bench/device_ports.h"
 #include "hfisim/scenarios/engine/bench/real_bench.h"
 #include "hfisim/scenarios/engine/bench/sim_bench.h"
-#include "hfisim/scenarios/engine/input/names.h"
 
 namespace hfisim {
 
@@ -35,11 +34,6 @@ void judge_totals(const Scenario& scenario, Result& result) {
   } catch (const CheckFailure& failure) {
     result.fail(to_failure(failure));
   }
-}
-
-std::string_view backend_name(std::string_view typed) {
-  if (const auto index = find_name(typed, kBackends)) return kBackends.at(*index);
-  throw InputError(fmt::format("\"{}\" is not a backend; {}", typed, suggest(typed, kBackends)));
 }
 
 std::string describe_backend(const RunOptions& options) {

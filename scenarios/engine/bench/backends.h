@@ -1,21 +1,14 @@
-// Runs a scenario on a backend chosen by name.
+// Runs a scenario on a backend chosen by name. python/hfisim/_backends.toml lists the names.
 #pragma once
 
-#include <array>
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "hfisim/scenarios/engine/bench/run_options.h"
 #include "hfisim/scenarios/engine/run/result.h"
 #include "hfisim/scenarios/engine/scenario/scenario.h"
 
 namespace hfisim {
-
-inline constexpr auto kBackends =
-    std::to_array<std::string_view>({"model", "rtl", "verbs", "udp", "hfi1"});
-
-/// The backend's name as results spell it. Throws InputError.
-[[nodiscard]] std::string_view backend_name(std::string_view typed);
 
 [[nodiscard]] bool is_simulated(const RunOptions& options);
 /// Why a simulated backend cannot run the scenario, if it cannot.

@@ -1,6 +1,8 @@
 #include "hfisim/scenarios/engine/bench/device_ports.h"
 
-#include "hfisim/base/errors.h"
+#include <array>
+#include <string_view>
+
 #include "hfisim/driver/hfi1/hfi1_port.h"
 #include "hfisim/driver/udp/udp_port.h"
 #ifdef HFISIM_HAS_VERBS
@@ -32,23 +34,44 @@ std::unique_ptr<DevicePort> open_verbs(const PortChoice& /*choice*/) {
 std::string describe_verbs(const PortChoice& /*choice*/) { throw DriverError(kNoVerbs); }
 #endif
 
+std::unique_ptr<DevicePort> open_udp(const PortChoice& choice) {
+  return open_udp_port({.bind_address = choice.bind_address, .mtu_bytes = choice.mtu_bytes});
+}
+std::string describe_udp(const PortChoice& choice) {
+  (void)open_udp(choice);
+  return "UDP sockets on " + choice.bind_address;
+}
+
+/// Both functions throw DriverError if the port cannot be opened.
+struct PortDriver {
+  std::string_view backend;
+  std::unique_ptr<DevicePort> (*open)(const PortChoice&);
+  std::string (*describe)(const PortChoice&);
+};
+
+constexpr std::array kPortDrivers{
+    PortDriver{"verbs", open_verbs, describe_verbs},
+    PortDriver{"udp", open_udp, describe_udp},
+};
+
+const PortDriver& driver_of(const RunOptions& options) {
+  for (const PortDriver& driver : kPortDrivers) {
+    if (driver.backend == options.backend) return driver;
+  }
+  throw DriverError(options.backend + " has no row in kPortDrivers, in device_ports.cc");
+}
+
 }  // namespace
 
 std::unique_ptr<DevicePort> open_device_port(const RunOptions& options) try {
-  if (options.backend == "verbs") return open_verbs(options.port);
-  ensure(options.backend == "udp", "each backend opens a port of its own");
-  return open_udp_port(
-      {.bind_address = options.port.bind_address, .mtu_bytes = options.port.mtu_bytes});
+  return driver_of(options).open(options.port);
 } catch (const DriverError& error) {
   throw BackendUnavailable(error.what());
 }
 
 std::string describe_device_port(const RunOptions& options) try {
   if (options.backend == "hfi1") return describe_hfi1_port(options.port.device);
-  if (options.backend == "verbs") return describe_verbs(options.port);
-  ensure(options.backend == "udp", "each backend describes a port of its own");
-  (void)open_device_port(options);
-  return "UDP sockets on " + options.port.bind_address;
+  return driver_of(options).describe(options.port);
 } catch (const DriverError& error) {
   throw BackendUnavailable(error.what());
 }

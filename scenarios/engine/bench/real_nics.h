@@ -45,7 +45,7 @@ struct RealSite {
 
 // Both throw BackendUnavailable.
 
-/// NICs made of software, over the ports of `verbs` or `udp`.
+/// NICs made of software, over the backend's DevicePorts.
 [[nodiscard]] std::unique_ptr<RealNics> open_soft_nics(const RealSite& site);
 /// A context of an Omni-Path adapter for each node.
 [[nodiscard]] std::unique_ptr<RealNics> open_hfi1_nics(const RealSite& site);
