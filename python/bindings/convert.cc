@@ -143,7 +143,8 @@ py::dict to_python(const TableSchema& table) {
                          "is_required"_a = key.is_required, "takes_any"_a = key.takes_any));
   }
   return py::dict("kind"_a = table.kind, "variant"_a = table.variant, "meaning"_a = table.meaning,
-                  "selects_packets"_a = table.selects_packets, "keys"_a = keys);
+                  "selects_packets"_a = table.selects_packets, "needs_hfi"_a = table.needs_hfi,
+                  "keys"_a = keys);
 }
 
 py::dict to_python(const Coverage& coverage) {

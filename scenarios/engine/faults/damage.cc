@@ -29,6 +29,12 @@ bool can_damage(const FaultRule& rule, Extent extent) {
   return !rule.header_offset || extent.header + *rule.header_offset < extent.payload;
 }
 
+bool can_damage_alike(const FaultRule& a, const FaultRule& b) {
+  return (a.action == Action::kTruncate) == (b.action == Action::kTruncate) &&
+         a.kept_bytes == b.kept_bytes && a.payload_offset == b.payload_offset &&
+         a.header_offset == b.header_offset;
+}
+
 void Damage::change_byte(std::size_t at, const FaultRule& rule, RandomStream& random) {
   if (at >= packet_.size()) return;  // another rule has cut it off
   auto flipped = static_cast<std::uint8_t>(1 + random.below(255));
@@ -89,7 +95,7 @@ void Damage::cause_link_errors(const FaultRule& rule, RandomStream& random) {
   if (ecc || dc || uncorrectable) change_one_of(extent_.payload, extent_.end, rule, random);
 }
 
-// Only a scenario with an HFI can have mark and flag rules, so those may assume its header.
+// An action that `needs_hfi`, as mark and flag do, may assume an HFI's header.
 void Damage::before_crc(const FaultRule& rule, RandomStream& random) {
   if (rule.action == Action::kMark) {
     bth::Fecn::set(packet_.bytes().data(), 1);

@@ -23,6 +23,8 @@ struct Extent {
 
 /// False if the packet lacks the byte that the rule would change or cut.
 [[nodiscard]] bool can_damage(const FaultRule& rule, Extent extent);
+/// Whether can_damage() says the same of both, for any packet. Such rules share one count.
+[[nodiscard]] bool can_damage_alike(const FaultRule& a, const FaultRule& b);
 
 /// Where a rule draws the bytes and bits that it changes.
 [[nodiscard]] inline RandomStream damage_stream(std::uint64_t seed, std::size_t rule) {
@@ -41,7 +43,11 @@ class Damage {
       : packet_(packet), extent_(extent), framing_(framing) {}
 
   /// What leaves the link CRC right. Every rule's part comes first, or it would repair the rest.
+  /// A change that the NIC should miss calls fill_checks() and marks the packet `tampered`, or an
+  /// HFI would deliver what a usNIC rejects for its checksum.
   void before_crc(const FaultRule& rule, RandomStream& random);
+  /// What makes the link CRC wrong. Like any change that the NIC should notice, it marks the
+  /// packet `damaged`.
   void after_crc(const FaultRule& rule, RandomStream& random);
   /// The byte that has been changed since the last call, if any.
   [[nodiscard]] std::optional<ByteChange> take_change() { return std::exchange(change_, {}); }

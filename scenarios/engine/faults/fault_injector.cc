@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "hfisim/base/errors.h"
 #include "hfisim/scenarios/engine/faults/damage.h"
 #include "hfisim/scenarios/engine/input/quantity.h"
 #include "hfisim/scenarios/engine/scenario/limits.h"
@@ -13,10 +14,6 @@
 namespace hfisim {
 namespace {
 
-/// By Action, for those that select packets.
-constexpr std::array kVerbs{"drops",     "delays",       "duplicates",         "corrupts",
-                            "truncates", "sets FECN on", "causes an error in", "holds"};
-static_assert(kVerbs.size() == static_cast<std::size_t>(Action::kStall));
 /// By StallUnit.
 constexpr std::array kUnitNames{"host", "PIO", "SDMA", "receive pipeline"};
 
@@ -129,11 +126,11 @@ void FaultInjector::tell_wire_faults(const SeenPacket& seen, const Provenance& p
   for (const std::size_t index : firing_) {
     const bool is_overridden = is_dropped && rules_[index].action != Action::kDrop;
     count_firing(index, now, is_overridden);
-    observer_.tell_hit(index,
-                       fmt::format("{} {} from node {} to node {}",
-                                   kVerbs.at(static_cast<std::size_t>(rules_[index].action)),
-                                   summary, packet.src, packet.dst),
-                       packet, is_overridden);
+    observer_.tell_hit(
+        index,
+        fmt::format("{} {} from node {} to node {}", info_of(rules_[index].action).verb, summary,
+                    packet.src, packet.dst),
+        packet, is_overridden);
   }
 }
 
@@ -297,10 +294,13 @@ void FaultInjector::strike(std::size_t index) {
     observer_.tell_fault(index, fmt::format("halts node {}'s send context", rule.node));
     return site_.targets().halt_send_context(rule.node);
   }
-  observer_.tell_fault(
-      index, rule.action == Action::kRevoke
-                 ? fmt::format("has node {} revoke communicator {}", rule.node, rule.communicator)
-                 : fmt::format("has node {} restart", rule.node));
+  if (rule.action == Action::kRevoke) {
+    observer_.tell_fault(
+        index, fmt::format("has node {} revoke communicator {}", rule.node, rule.communicator));
+  } else {
+    ensure(rule.action == Action::kRestart, "each timed action has a branch in strike()");
+    observer_.tell_fault(index, fmt::format("has node {} restart", rule.node));
+  }
   site_.ask_application(rule);
 }
 

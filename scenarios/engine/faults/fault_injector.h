@@ -64,6 +64,7 @@ class FaultInjector {
   [[nodiscard]] PacketPtr apply_rules(PacketPtr packet, Route route, Extent extent, Instant now);
   [[nodiscard]] PacketPtr act_on(PacketPtr packet, const SeenPacket& seen, Instant now);
   void release(PacketPtr packet);
+  /// Carries out a timed rule: on a NIC through FaultTargets, or on a host through its application.
   void strike(std::size_t index);
   void release_at(Instant when, Appointment appointment);
   void carry_out(Appointment appointment, Instant now);

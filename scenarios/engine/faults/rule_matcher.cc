@@ -44,10 +44,7 @@ std::uint64_t hash_of(const KeyValues& values, std::uint64_t shape) {
 }
 
 bool select_alike(const FaultRule& a, const FaultRule& b) {
-  return a.selection == b.selection && a.armed_by == b.armed_by &&
-         (a.action == Action::kTruncate) == (b.action == Action::kTruncate) &&
-         a.kept_bytes == b.kept_bytes && a.payload_offset == b.payload_offset &&
-         a.header_offset == b.header_offset;
+  return a.selection == b.selection && a.armed_by == b.armed_by && can_damage_alike(a, b);
 }
 
 }  // namespace

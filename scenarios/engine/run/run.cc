@@ -221,8 +221,13 @@ void Run::address_packet(Route route, Bytes packet) {
 
 void Run::ask_application(const FaultRule& rule) {
   Node& node = nodes_.at(rule.node);
-  if (rule.action == Action::kRevoke) node.revoke(rule.communicator);
-  if (rule.action == Action::kRestart) node.restart();
+  if (rule.action == Action::kRevoke) {
+    node.revoke(rule.communicator);
+  } else {
+    ensure(rule.action == Action::kRestart,
+           "each action on a host has a branch in ask_application()");
+    node.restart();
+  }
   bench_.wake(rule.node);
 }
 

@@ -1,6 +1,7 @@
 #include "hfisim/scenarios/engine/scenario/fault_rule.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 
 #include <fmt/core.h>

@@ -1,7 +1,6 @@
 // One [[fault]] table.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,65 +11,10 @@
 #include "hfisim/base/tap.h"
 #include "hfisim/host/common/packet_decoder.h"
 #include "hfisim/scenarios/engine/input/value.h"
+#include "hfisim/scenarios/engine/scenario/actions.h"
 #include "hfisim/scenarios/engine/scenario/packet_selection.h"
 
 namespace hfisim {
-
-enum class Action {
-  kDrop,
-  kDelay,
-  kDuplicate,
-  kCorrupt,
-  kTruncate,
-  kMark,
-  kFlag,
-  kHold,
-  kStall,
-  kLinkDown,
-  kInject,
-  kReset,
-  kRevoke,
-  kRestart,
-};
-
-struct ActionInfo {
-  std::string_view name;
-  std::string_view meaning;
-};
-
-inline constexpr std::array<ActionInfo, 14> kActions{{
-    {"drop", "Loses the packet."},
-    {"delay", "Holds the packet back, so that later ones overtake it."},
-    {"duplicate",
-     "Sends a copy of the packet, as the other rules left it. No rule selects the copy."},
-    {"corrupt", "Changes one byte. A packet too short to have that byte is not selected."},
-    {"truncate", "Cuts the payload short, while the header still claims all of it."},
-    {"mark", "Sets FECN."},
-    {"flag", "Causes the errors that these RHF flags report."},
-    {"hold",
-     "Holds the packet back until a later one is sent. The table `release` selects that one, with "
-     "selectors, `nth`, and `same` for the header fields in which the two must agree."},
-    {"stall", "Stops one unit of a node for a while."},
-    {"link_down", "Loses the packets on their way to or from a node's NIC. Its unsent ones wait."},
-    {"inject", "Delivers a hand-made packet."},
-    {"reset",
-     "Halts a node's PIO send context. The packets in it are lost, and its host resets it."},
-    {"revoke", "Has a node revoke a communicator."},
-    {"restart",
-     "Has a node close its endpoint and open a new one at the same address, without "
-     "telling its peers. It waits until none of the node's operations is open."},
-}};
-
-constexpr std::string_view name_of(Action action) {
-  return kActions.at(static_cast<std::size_t>(action)).name;
-}
-
-/// The others fire once, at a time.
-constexpr bool selects_packets(Action action) { return action < Action::kStall; }
-
-constexpr bool is_outage(Action action) {
-  return action == Action::kStall || action == Action::kLinkDown;
-}
 
 enum class RhfError { kIcrc, kEcc, kLen, kDc, kDcUncorrectable, kKdethLength };
 
@@ -121,7 +65,7 @@ struct FaultRule {
 
 /// The others act on packets or on a NIC.
 inline bool acts_on_a_host(const FaultRule& rule) {
-  return rule.action == Action::kRevoke || rule.action == Action::kRestart ||
+  return info_of(rule.action).acts_on_a_host ||
          (rule.action == Action::kStall && rule.unit == StallUnit::kHost);
 }
 

@@ -16,8 +16,7 @@ bool is_usnic(const Scenario& scenario) { return scenario.nic_kind == NicKind::k
 void refuse_hfi_faults(const Scenario& scenario) {
   for (std::size_t index = 0; const FaultRule& rule : scenario.faults) {
     const bool stalls_pio = rule.action == Action::kStall && rule.unit == StallUnit::kPio;
-    if (rule.action == Action::kMark || rule.action == Action::kFlag ||
-        rule.action == Action::kReset || stalls_pio) {
+    if (info_of(rule.action).needs_hfi || stalls_pio) {
       throw InputError(fmt::format(
           "fault[{}]: {} needs an HFI, and {} runs on the usNIC here; set "
           "nic.kind = \"hfi\"",

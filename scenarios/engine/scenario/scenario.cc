@@ -79,13 +79,8 @@ void check_fault(const Scenario& scenario, std::size_t index) {
   const FaultRule& rule = scenario.faults[index];
   check_nodes(rule, index, scenario.nodes);
   const Protocol& protocol = scenario.protocol();
-  if (rule.action == Action::kRevoke && !protocol.can.communicators) {
-    throw InputError(
-        fmt::format("fault[{}]: {} has no communicators to revoke", index, protocol.name));
-  }
-  if (rule.action == Action::kRestart && !protocol.can.restart) {
-    throw InputError(fmt::format("fault[{}]: {} cannot tell a restarted peer from the old one",
-                                 index, protocol.name));
+  if (const ActionInfo& action = info_of(rule.action); !action.suits(protocol)) {
+    throw InputError(fmt::format("fault[{}]: {} {}", index, protocol.name, action.refusal));
   }
 }
 

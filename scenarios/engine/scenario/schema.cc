@@ -83,12 +83,13 @@ std::vector<TableSchema> scenario_schema() {
     add("selection", protocol->name,
         [&](Settings& keys) { declare_selection_keys(keys, rule, *protocol->decoder); });
   }
-  for (std::size_t index = 0; index < kActions.size(); ++index) {
-    rule.action = static_cast<Action>(index);
-    TableSchema& table = add("action", kActions[index].name,
-                             [&](Settings& keys) { declare_action_keys(keys, rule); });
-    table.meaning = kActions[index].meaning;
+  for (const ActionInfo& action : kActions) {
+    rule.action = action.action;
+    TableSchema& table =
+        add("action", action.name, [&](Settings& keys) { declare_action_keys(keys, rule); });
+    table.meaning = action.meaning;
     table.selects_packets = selects_packets(rule.action);
+    table.needs_hfi = action.needs_hfi;
   }
   const auto add_for_each_nic = [&](std::string_view kind,
                                     void (*declare_keys)(Settings&, Scenario&)) {

@@ -30,6 +30,7 @@ struct TableSchema {
   std::string variant;
   std::string meaning;
   bool selects_packets = false;
+  bool needs_hfi = false;
   std::vector<KeySchema> keys;
 };
 
