@@ -1,6 +1,8 @@
 // hfisim._native: private to the package, and described by _native.pyi. The calls that run nothing
 // are here, and each kind of run has a file of its own.
+#include <initializer_list>
 #include <new>
+#include <utility>
 
 #include <fmt/core.h>
 #include <pybind11/pybind11.h>
@@ -28,6 +30,49 @@ py::list schema() {
   py::list tables;
   for (const TableSchema& table : scenario_schema()) tables.append(to_python(table));
   return tables;
+}
+
+/// By their names in `Abilities`. One that only a fault needs is told by the protocol's actions.
+py::list names_of(const Abilities& can) {
+  py::list names;
+  for (const auto& [name, has] : std::initializer_list<std::pair<const char*, bool>>{
+           {"tags", can.tags},
+           {"tag_masks", can.tag_masks},
+           {"untagged_list", can.untagged_list},
+           {"synchronous_send", can.synchronous_send},
+           {"ready_send", can.ready_send},
+           {"buffered_send", can.buffered_send},
+           {"remote_data", can.remote_data},
+           {"probe", can.probe},
+           {"discard", can.discard},
+           {"cancel_receive", can.cancel_receive},
+           {"cancel_send", can.cancel_send},
+           {"remote_memory", can.remote_memory},
+           {"atomics", can.atomics},
+           {"active_messages", can.active_messages},
+           {"communicators", can.communicators},
+           {"shared_memory", can.shared_memory},
+       }) {
+    if (has) names.append(name);
+  }
+  return names;
+}
+
+py::dict registered_protocols() {
+  using namespace py::literals;
+  py::dict all;
+  for (const Registration& stack : protocols()) {
+    const Protocol& protocol = *stack.protocol;
+    py::list actions;
+    for (const ActionInfo& action : kActions) {
+      if (action.suits(protocol)) actions.append(action.name);
+    }
+    all[py::str(protocol.name)] = py::dict(
+        "default_nic"_a = stack.default_nic == NicKind::kHfi ? "hfi" : "usnic",
+        "drives_hfi"_a = protocol.driver == DriverKind::kHfi, "max_tag"_a = protocol.max_tag,
+        "abilities"_a = names_of(protocol.can), "actions"_a = actions);
+  }
+  return all;
 }
 
 py::tuple decode_header(const std::string& hex) {
@@ -132,6 +177,7 @@ PYBIND11_MODULE(_native, module) {
 
   module.def("validate", [](const py::dict& table) { (void)read_scenario(to_table(table)); });
   module.def("schema", &schema);
+  module.def("protocols", &registered_protocols);
   module.def("cover_groups", &cover_groups);
   module.def("find_name", &find_typed_name);
   module.def("suggest", &suggest_name);

@@ -1,8 +1,15 @@
-from typing import Any
+from typing import Any, TypedDict
 
 REGISTERS: dict[str, int]
 TIDFLOW_TABLE: int
 USER_PAGE_BYTES: int
+
+class _Registration(TypedDict):
+    default_nic: str
+    drives_hfi: bool
+    max_tag: int
+    abilities: list[str]
+    actions: list[str]
 
 class Bench:
     def __init__(self, table: dict[str, Any], options: dict[str, Any], /) -> None: ...
@@ -28,6 +35,7 @@ def check_options(table: dict[str, Any], options: dict[str, Any], /) -> int: ...
 def describe_backend(options: dict[str, Any], /) -> str: ...
 def validate(table: dict[str, Any], /) -> None: ...
 def schema() -> list[dict[str, Any]]: ...
+def protocols() -> dict[str, _Registration]: ...
 def cover_groups() -> list[
     tuple[str, list[str], str, list[list[str]], dict[str, str], list[str]]
 ]: ...

@@ -13,7 +13,7 @@ from hfisim import _native
 ROOT = Path(__file__).parents[2]
 PROGRAM = Path(sys.executable).parent / "hfisim"
 # As registered, so that a new stack is tested without being listed.
-PROTOCOLS = [table["variant"] for table in _native.schema() if table["kind"] == "selection"]
+PROTOCOLS = list(_native.protocols())
 PATIENCE_S = 300
 
 

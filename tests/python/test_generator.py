@@ -11,7 +11,7 @@ import sys
 from collections import Counter
 
 import pytest
-from support import ROOT
+from support import PROTOCOLS, ROOT
 
 import hfisim as hs
 from hfisim import _native
@@ -93,6 +93,29 @@ def test_every_scenario_is_valid():
         _native.validate(table)
 
 
+def test_every_protocol_has_a_profile():
+    assert list(ANYTHING.protocols) == PROTOCOLS, "add it to hfisim/_generate/profiles.py"
+
+
+def test_each_target_offers_what_the_manual_says():
+    """Written out, since the generator learns it from the engine."""
+    own = {
+        "psm": {"active"},
+        "rudp": set(),
+        "rxd": {"write", "read"},
+        "rxr": {"write", "read", "atomic", "restart"},
+        "ch3": {"revoke"},
+    }
+    common = {"message", "pingpong", "drop", "delay", "duplicate", "corrupt", "truncate", "hold"}
+    common |= {"stall", "link_down"}
+    of_an_hfi = {"mark", "flag", "reset"}
+    known = common.union(of_an_hfi, *own.values())
+    for target in (it for it in TARGETS if it.protocol in own):
+        has_hfi = target.nic == "hfi" or target.protocol == "psm"
+        wanted = common | own[target.protocol] | (of_an_hfi if has_hfi else set())
+        assert {*target.operations, *target.faults} & known == wanted, target
+
+
 def test_scenarios_pass():
     assert [(it.seed, it.failure) for it in results() if not it.passed] == []
 
@@ -144,7 +167,8 @@ def test_every_declared_key_is_varied_or_left_out_on_purpose():
             used = [table.get(group["kind"], {}) for table in tables]
         else:
             continue
-        assert {key["name"] for key in group["keys"]} - set().union(*used) <= left_out
+        unvaried = {key["name"] for key in group["keys"]} - set().union(*used)
+        assert unvaried <= left_out, "give it values in hfisim/_generate/profiles.py or knobs.py"
 
 
 def test_seeds_use_different_subsets_of_the_faults():

@@ -191,6 +191,7 @@ def test_on_verbs(tmp_path):
     [(p, case) for p in PROTOCOLS for case in CASES if (p, case) not in OFFERED],
 )
 def test_a_protocol_that_lacks_it_says_so(protocol, case):
+    """If it does offer this, name it in that row of CASES."""
     with pytest.raises(hs.InputError, match=f"{protocol} has no "):
         hs.run(scenario(protocol, "hfi", case))
 

@@ -1,6 +1,7 @@
 """The fixed regression that every change must pass."""
 
 import pytest
+from support import PROTOCOLS
 
 MODEL_SEEDS = 3000
 RTL_SEEDS = 300
@@ -14,4 +15,4 @@ def test_the_first_seeds_pass(cli, backend, seeds):
     found = cli.json("regress", "--out=out")
     assert (found["passed"], found["skipped"]) == (seeds, 0)
     assert backend == "rtl" or all(found["faults"].values()), found["faults"]
-    assert len(found["protocols"]) == 5
+    assert set(found["protocols"]) == set(PROTOCOLS)

@@ -14,7 +14,7 @@ import pytest
 from support import PROTOCOLS
 
 import hfisim as hs
-from hfisim import _native, _suite
+from hfisim import _keys, _native, _suite
 
 # PSM on the usNIC shows its packets to the script from inside a simulated host.
 PLACES = [("model", "hfi"), ("model", "usnic"), ("rtl", "hfi"), ("udp", "hfi")]
@@ -253,6 +253,11 @@ def test_scripted_runs_in_several_threads_take_turns():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(digest, range(8))) == [digest(seed) for seed in range(8)]
+
+
+def test_every_fault_and_operation_has_a_public_class():
+    names = {kind.__name__ for kind in (_keys.FAULTS | _keys.TRAFFIC).values()}
+    assert names <= set(hs.__all__), "import it in hfisim/__init__.py, and list it in __all__"
 
 
 def test_the_lazy_names_are_as_public_as_the_others():

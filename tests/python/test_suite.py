@@ -3,9 +3,10 @@
 import dataclasses
 
 import pytest
+from support import PROTOCOLS
 
 import hfisim as hs
-from hfisim import _suite
+from hfisim import _native, _suite
 
 NAMES = list(_suite.bundled())
 
@@ -20,7 +21,7 @@ def test_passes_with_any_seed(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_passes_on_the_rtl_unless_it_has_no_hfi(name):
     scenario = hs.load(name)
-    has_hfi = (scenario.nic.kind or {"rudp": "usnic"}.get(scenario.protocol, "hfi")) == "hfi"
+    has_hfi = (scenario.nic.kind or _native.protocols()[scenario.protocol]["default_nic"]) == "hfi"
     result = hs.run(scenario, "rtl")
     assert result.verdict == ("pass" if has_hfi else "skip"), result.failure
 
@@ -31,7 +32,9 @@ def test_expectations_show_that_the_faults_took_effect(name):
     assert scenario.description
     assert scenario.expect
     if scenario.faults:
-        assert not hs.run(dataclasses.replace(scenario, faults=[])).passed
+        assert not hs.run(dataclasses.replace(scenario, faults=[])).passed, (
+            "its [expect] must fail without its faults"
+        )
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -49,6 +52,11 @@ def test_lost_nak_tells_its_story_in_order():
     places = [next(at for at, line in enumerate(story) if step in line) for step in steps]
     assert places == sorted(places)
     assert len(story) <= 15
+
+
+def test_every_protocol_has_some():
+    missing = set(PROTOCOLS) - {hs.load(name).protocol for name in NAMES}
+    assert not missing, "put a scenario of each in scenarios/suite/NAME/"
 
 
 def test_a_clean_run_has_no_story_and_a_noisy_one_a_short_one():

@@ -8,11 +8,14 @@ from typing import Annotated
 
 import typer
 
+from hfisim import _native
 from hfisim._cli.common import ExitStatus, JsonOption, JunitOption, RtlOption, print_json
 from hfisim._errors import InputError, warn
 from hfisim._files import clear_output, spare_inputs, write_file
 
 _STATUSES = {"pass": ExitStatus.PASSED, "fail": ExitStatus.FAILED}
+*_OTHERS, _LAST = _native.protocols()
+_PROTOCOL_HELP = f"Only {', '.join(_OTHERS)} or {_LAST}."
 
 
 def regress(
@@ -26,7 +29,7 @@ def regress(
     ] = None,
     protocols: Annotated[
         list[str] | None,
-        typer.Option("--protocol", metavar="NAME", help="Only psm, rudp, rxd, rxr or ch3."),
+        typer.Option("--protocol", metavar="NAME", help=_PROTOCOL_HELP),
     ] = None,
     constraints: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Narrows what the seeds may choose.")

@@ -9,7 +9,15 @@ from typing import Any, Self
 
 from hfisim import _native
 from hfisim._errors import InputError
-from hfisim._generate.targets import FAULTS, NICS, OPERATIONS, PROTOCOLS, TARGETS, Target
+from hfisim._generate.targets import (
+    FAULTS,
+    NEVER_GENERATED,
+    NICS,
+    OPERATIONS,
+    PROTOCOLS,
+    TARGETS,
+    Target,
+)
 from hfisim._toml import read_table
 
 FORMAT = 1
@@ -20,7 +28,6 @@ Pins = tuple[tuple[str, tuple[Any, ...]], ...]
 
 _NAMES = {"protocols": PROTOCOLS, "nics": NICS, "operations": OPERATIONS, "faults": FAULTS}
 _RANGES = {"nodes": (2, 64), "size": (0, 64 << 20)}
-_NEVER_GENERATED = {"inject": "an injected packet may rightly fail a run"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,8 +118,8 @@ def _read_names(key: str, value: Any, flag: str | None = None) -> tuple[str, ...
     names = [name.strip().lower() for name in given]
     for typed, name in zip(given, names, strict=True):
         where = f"{flag} {typed}" if flag else f'{key} = "{typed}"'
-        if key == "faults" and name in _NEVER_GENERATED:
-            raise InputError(f"{where}: it is never generated, since {_NEVER_GENERATED[name]}")
+        if key == "faults" and name in NEVER_GENERATED:
+            raise InputError(f"{where}: it is never generated, since {NEVER_GENERATED[name]}")
         if name not in known:
             raise InputError(f"{where}: unknown name; {_native.suggest(name, list(known))}")
     if not names and key != "faults":

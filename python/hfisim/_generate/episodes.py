@@ -70,7 +70,7 @@ def _doom(dice: Dice, rig: Rig, entry: Entry, at: int, recv_at: int) -> Entry:
         # PSM's shortest sends complete as soon as they are copied.
         if rig.target.protocol == "psm":
             entry.keys["sync"] = True
-        if rig.target.protocol != "rudp" and dice.chance(0.4):
+        if rig.target.has("probe") and dice.chance(0.4):
             entry.keys["probe"] = dice.pick(("peek", "claim", "claim"))
     return entry
 

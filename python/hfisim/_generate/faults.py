@@ -4,61 +4,13 @@ import copy
 from collections.abc import Sequence
 
 from hfisim._generate.dice import Dice
+from hfisim._generate.profiles import PSM_LONG, Opcodes
 from hfisim._generate.rig import US, Rig, spell
-from hfisim._generate.targets import LOSSES, WIRE_FAULTS
+from hfisim._generate.targets import LOSSES, WIRE_FAULTS, declared_keys
 from hfisim._generate.traffic import Entry, Traffic
 from hfisim._scenario import Table
 
 _RHF_ERRORS = ("ICRC", "ECC", "LEN", "DC", "DCUN", "KHDRLEN")
-_RXR_REQUESTS = [
-    f"{path}_{kind}RTM" for path in ("EAGER", "MEDIUM", "LONG", "READ") for kind in ("MSG", "TAG")
-]
-_RUDP_DATA = ["FIRST", "LAST"]
-# By protocol and operation, the opcodes that go from an entry's `src`, and those that come back.
-_PSM_MESSAGE = ["TINY", "SHORT", "EAGER", "LONG_RTS"]
-_PSM_LONG = ["EXPTID", "LONG_DATA"]
-_OPCODES: dict[tuple[str, str], tuple[list[list[str]], list[list[str]]]] = {
-    ("psm", "message"): ([_PSM_MESSAGE, _PSM_MESSAGE + _PSM_LONG], [["ACK"]]),
-    ("psm", "long"): (
-        [["LONG_RTS"], _PSM_LONG, _PSM_LONG, _PSM_LONG, _PSM_LONG],
-        [["LONG_CTS"], ["EXPTID_COMPLETION"], ["ACK"]],
-    ),
-    ("psm", "active"): ([["AM_REQUEST", "AM_REQUEST_NOREPLY"]], [["AM_REPLY", "ACK"]]),
-    ("rudp", "message"): ([_RUDP_DATA, ["LAST"]], [["ACK"]]),
-    ("ch3", "message"): ([_RUDP_DATA, ["LAST"]], [["ACK"], ["LAST", "ACK"]]),
-    ("rxd", "message"): ([["start_data"], ["start_data", "data"]], [["ack", "discard", "deny"]]),
-    ("rxd", "long"): ([["start_data"], ["data"], ["data"]], [["ack", "discard", "deny"]]),
-    ("rxd", "read"): ([["start_data"], ["ack"]], [["start_data", "data", "deny"]]),
-    ("rxr", "message"): ([_RXR_REQUESTS], [["HANDSHAKE"], ["SRD_ACK"]]),
-    ("rxr", "long"): (
-        [_RXR_REQUESTS, ["DATA", "SRD_READ_DATA", "MEDIUM_MSGRTM", "MEDIUM_TAGRTM"]],
-        [["CTS", "EOR", "SRD_READ"], ["SRD_ACK"]],
-    ),
-    ("rxr", "write"): (
-        [["EAGER_RTW", "LONG_RTW", "READ_RTW", "DATA", "SRD_READ_DATA"]],
-        [["CTS", "EOR", "SRD_READ", "SRD_RECEIPT"], ["SRD_ACK"]],
-    ),
-    ("rxr", "read"): (
-        [["SHORT_RTR", "LONG_RTR", "SRD_READ", "CTS"]],
-        [["READRSP", "DATA", "SRD_READ_DATA"]],
-    ),
-    ("rxr", "atomic"): (
-        [["WRITE_RTA", "FETCH_RTA", "COMPARE_RTA"]],
-        [["ATOMRSP", "SRD_RECEIPT", "SRD_ACK"]],
-    ),
-}
-# What a loss draws from the receiver, and then from the sender.
-_RECOVERY = {
-    "psm": (["NAK"], ["ERR_CHK", "ERR_CHK_GEN"]),
-    "rudp": (["NAK"], _RUDP_DATA),
-    "ch3": (["NAK"], _RUDP_DATA),
-    "rxd": (["nack", "ack"], ["start_data", "data"]),
-    "rxr": (["SRD_ACK", "SRD_RNR"], ["SRD_PROBE", "DATA", *_RXR_REQUESTS]),
-}
-_CONNECTION = {
-    "psm": ("CONNECT_REQUEST", "CONNECT_REPLY", "DISCONNECT_REQUEST", "DISCONNECT_REPLY"),
-    "rxd": ("connreq", "connresp"),
-}
 # The header bytes by which an HFI sorts a packet: LNH, opcode, FECN, queue pair, TID and version.
 _STEERING_BYTES = (1, 8, 12, 13, 13, 13, 15, 22, 23)
 _MOST_RESTARTS = 254  # TID-21
@@ -70,7 +22,7 @@ class Faults:
 
     def __init__(self, dice: Dice, rig: Rig, traffic: Traffic, kinds: Sequence[str]) -> None:
         self._dice, self._rig, self._traffic = dice, rig, traffic
-        self._protocol = rig.target.protocol
+        self._protocol, self._profile = rig.target.protocol, rig.target.profile
         self.rules: list[Table] = []
         self._loss_left = 0.4
         if not kinds:
@@ -98,6 +50,7 @@ class Faults:
         return self._dice.between(max(1, most // 30), most)
 
     def _effect(self, kind: str) -> Table:
+        """The keys that only this kind of fault has."""
         dice = self._dice
         if kind == "delay" or (kind in ("duplicate", "hold") and dice.chance(0.6)):
             return {"by": spell(self._span())}
@@ -118,11 +71,11 @@ class Faults:
     def _epoch(self, time: int) -> int:
         return time - time % self._traffic.late
 
-    def _opcodes(self, entry: Entry) -> tuple[list[list[str]], list[list[str]]]:
-        path = entry.keys["op"]
-        if (self._protocol, path) not in _OPCODES or path == "message":
+    def _opcodes(self, entry: Entry) -> Opcodes:
+        path, opcodes = entry.keys["op"], self._profile.opcodes
+        if path not in opcodes or path == "message":
             path = "long" if entry.keys["size"] > self._rig.long_above else "message"
-        return _OPCODES.get((self._protocol, path)) or _OPCODES[self._protocol, "message"]
+        return opcodes.get(path, opcodes["message"])
 
     def _select(self, entry: Entry) -> Table:
         dice = self._dice
@@ -163,16 +116,16 @@ class Faults:
     def _aim(self, kind: str, entry: Entry) -> None:
         """Hits chosen packets, and perhaps then the packets that would repair that."""
         dice = self._dice
-        if self._protocol in _CONNECTION and dice.chance(0.08):
-            opcode = dice.pick(_CONNECTION[self._protocol])
+        if self._profile.connection and dice.chance(0.08):
+            opcode = dice.pick(self._profile.connection)
             self._add(kind, {"opcode": opcode, "nth": dice.some((1, 2, 3))})
             return
         keys = self._select(entry)
         among = entry.packets if keys["src"] == entry.src else 1 + entry.packets // 16
-        if keys.get("opcode") == _PSM_LONG and kind in LOSSES and dice.chance(0.15):
+        if keys.get("opcode") == PSM_LONG and kind in LOSSES and dice.chance(0.15):
             self._persist(kind, keys)
             return
-        if keys.get("opcode") == _PSM_LONG and dice.chance(0.3):
+        if keys.get("opcode") == PSM_LONG and dice.chance(0.3):
             keys["last_in_window"], among = True, entry.keys["count"]
         elif self._protocol == "psm" and "opcode" not in keys and dice.chance(0.3):
             keys["ack_req"], among = True, 1 + among // 8
@@ -200,7 +153,7 @@ class Faults:
 
     def _follow_up(self, src: int, dst: int) -> None:
         dice = self._dice
-        complaints, retries = _RECOVERY[self._protocol]
+        complaints, retries = self._profile.recovery
         keys: Table = dice.pick(
             (
                 {"src": dst, "dst": src, "opcode": list(complaints)},
@@ -233,13 +186,13 @@ class Faults:
             keys |= {"armed_by": len(self.rules) - 1, "at": spell(dice.spread(0, 5 * US))}
         else:
             keys["at"] = spell(self._start(entry) + dice.spread(256, self._traffic.busy // 2))
-        if kind != "reset":
+        if "duration" in declared_keys("action", kind):
             keys["duration"] = spell(self._span())
         if kind == "stall":
             units = ["host", "host", "receive"]
             if rig.target.has_hfi:
                 units.append("pio")
-            if not rig.target.has_hfi or (self._protocol == "psm" and rig.has_sdma):
+            if not rig.target.has_hfi or (rig.target.drives_hfi and rig.has_sdma):
                 units.append("sdma")
             keys["unit"] = dice.pick(units)
         self._add(kind, keys)

@@ -23,25 +23,6 @@ _SAME_EVERYWHERE = (
     "initial_sequence",
     "first_message_id",
 )
-# The keys of the first and the longest wait for an ACK, with their defaults.
-_TIMEOUTS = {
-    "psm": {"ack_timeout": 160 * MS, "max_ack_timeout": 640 * MS},
-    "rxd": {"retransmit_timeout": 1800 * US, "max_retransmit_timeout": 250 * MS},
-}
-_USUAL_TIMEOUTS = {"retransmit_timeout": 5 * MS, "max_retransmit_timeout": 250 * MS}
-# The [host] keys at which a message changes its path, with their defaults.
-_THRESHOLDS = {
-    "psm": {
-        "tiny_limit": 8,
-        "pio_limit": 16 * KIB,
-        "blocking_pio_limit": 34000,
-        "eager_limit": 64000,
-        "window": 128 * KIB,
-    },
-    "rxr": {"max_medium_message": 64 * KIB, "min_read_message": MIB, "min_read_write": 64 * KIB},
-    "ch3": {"eager_limit": 131040, "short_limit": 16, "ready_limit": 0},
-}
-_LONG_ABOVE = {"psm": ("eager_limit", 64000), "rxr": ("max_medium_message", 64 * KIB)}
 _ETHERNET_HEADERS = 42
 # Times are planned as multiples of a timeout, and a scenario has none beyond an hour.
 _LONGEST_TIMEOUT = 10_000 * MS
@@ -58,10 +39,6 @@ def _number(table: Table, key: str, default: int) -> int:
     """Reads a size or a count, which a constraints file may spell with a unit."""
     value = table.get(key, default)
     return value if isinstance(value, int) else _native.size_bytes({key: value})
-
-
-def _nanoseconds(table: Table, key: str, default: int) -> int:
-    return _native.picoseconds({key: table[key]}) // 1000 if key in table else default
 
 
 def _is(table: Table, key: str, choice: str) -> bool:
@@ -97,13 +74,12 @@ class Rig:
         self.eager_limit = max(_number(host, "eager_limit", 131040) for _, host in each)
         """CH3's. Every node sends a longer message by rendezvous."""
         self.piece = min(_number(host, "max_piece", MIB) for _, host in each)
+        thresholds, long_key = self.target.profile.thresholds, self.target.profile.long_above
         self.thresholds = [
-            _number(host, key, default)
-            for _, host in each
-            for key, default in _THRESHOLDS.get(self.target.protocol, {}).items()
+            _number(host, key, default) for _, host in each for key, default in thresholds.items()
         ]
         self.long_above = max(
-            self.payload, _number(host, *_LONG_ABOVE.get(self.target.protocol, ("", 0)))
+            self.payload, _number(host, long_key, thresholds[long_key]) if long_key else 0
         )
         """A longer message waits for its receiver's leave."""
         first, self.longest_timeout = self._timeouts(host)
@@ -118,16 +94,18 @@ class Rig:
         if self.target.nic == "hfi":
             mtu = min(mtu, _number(nic, "mtu", 10 * KIB))
         by_pio = min(mtu, (_number(nic, "pio_credits", 320) // 2 - 1) * 64)
-        return mtu if self.target.protocol == "psm" else by_pio, by_pio
+        return mtu if self.target.drives_hfi else by_pio, by_pio
 
     def _timeouts(self, host: Table) -> list[int]:
         scale = host.get("timer_scale", 1)
         if isinstance(scale, str):
             scale = float(scale.strip().removesuffix("%")) / (100 if "%" in scale else 1)
-        return [
-            max(US, round(scale * _nanoseconds(host, key, default)))
-            for key, default in _TIMEOUTS.get(self.target.protocol, _USUAL_TIMEOUTS).items()
-        ]
+        declared = self.target.keys_of("host")
+        times = (
+            _native.picoseconds({key: host.get(key, declared[key]["initial"])}) // 1000
+            for key in self.target.profile.timeouts
+        )
+        return [max(US, round(scale * time)) for time in times]
 
     def number_at(self, node: int, key: str, default: int) -> int:
         """A size or count in that node's [host]."""
@@ -135,9 +113,9 @@ class Rig:
         return _number(self.tables["host"] | own, key, default)
 
     def crosses_wire(self, src: int, dst: int) -> bool:
-        """RxR joins the nodes of one NIC by memory."""
+        """A protocol may join the nodes of one NIC by memory."""
         same_nic = src // self.nodes_per_nic == dst // self.nodes_per_nic
-        return not (same_nic and self.target.protocol == "rxr")
+        return not (same_nic and self.target.has("shared_memory"))
 
 
 def _draw_nic(dice: Dice, target: Target, simulated: bool, share: float) -> Table:
@@ -148,14 +126,14 @@ def _draw_nic(dice: Dice, target: Target, simulated: bool, share: float) -> Tabl
         nic |= knobs.turn(dice, knobs.USNIC, share)
     if target.has_hfi:
         nic |= knobs.turn(dice, knobs.HFI, share)
-    if target.protocol == "psm":
+    if target.drives_hfi:
         nic |= knobs.turn(dice, knobs.HFI_FOR_PSM, share)
     return nic
 
 
-def _draw_timers(dice: Dice, protocol: str, simulated: bool) -> Table:
+def _draw_timers(dice: Dice, target: Target, simulated: bool) -> Table:
     """Short timers race with the packets. They get retries enough to outlast any fault."""
-    retries = {"retry_limit": 100_000}
+    protocol, retries = target.protocol, {"retry_limit": 100_000}
     if not simulated:
         return retries | ({"timer_scale": 0.02} if protocol == "psm" else {})
     if dice.chance(0.5):
@@ -163,7 +141,7 @@ def _draw_timers(dice: Dice, protocol: str, simulated: bool) -> Table:
     if dice.chance(0.4):
         scales = (0.01, 0.001, 0.0002) if protocol == "psm" else (0.1, 0.02)
         return retries | {"timer_scale": dice.pick(scales)}
-    first, longest = _TIMEOUTS.get(protocol, _USUAL_TIMEOUTS)
+    first, longest = target.profile.timeouts
     wait = dice.spread(10, 2000) * US
     return retries | {first: spell(wait), longest: spell(max(MS, wait * dice.pick((1, 4, 50))))}
 
@@ -209,7 +187,7 @@ def _draw_own(
 ) -> dict[str, Table]:
     drawn = {
         "nic": _draw_nic(dice, target, simulated, 0.2) if has_own_nic else {},
-        "host": knobs.turn(dice, knobs.HOST[target.protocol], 0.2),
+        "host": knobs.turn(dice, target.profile.knobs, 0.2),
     }
     own = {
         name: common[name] | {k: v for k, v in drawn[name].items() if k not in _SAME_EVERYWHERE}
@@ -225,8 +203,8 @@ def _draw_tables(
     share = dice.pick((0.05, 0.15, 0.3, 0.5))
     nic = {"kind": target.nic} | _draw_sharing(dice, target, simulated, nodes)
     nic |= _draw_nic(dice, target, simulated, share)
-    host = _draw_timers(dice, target.protocol, simulated)
-    host |= knobs.turn(dice, knobs.HOST[target.protocol], share)
+    host = _draw_timers(dice, target, simulated)
+    host |= knobs.turn(dice, target.profile.knobs, share)
     tables = {"nic": nic, "host": host}
     for name, focused in (("nic", focus.nic), ("host", focus.host)):
         known = target.keys_of(name)

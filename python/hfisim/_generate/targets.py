@@ -1,37 +1,44 @@
-"""What each protocol offers on each NIC, as docs/traffic.md and docs/faults.md list it."""
+"""What each protocol offers on each NIC, as the engine declares it."""
 
 import functools
 from dataclasses import dataclass
 from typing import Any
 
 from hfisim import _native
+from hfisim._generate.profiles import PROFILES, Profile
 
-PROTOCOLS = ("psm", "rudp", "rxd", "rxr", "ch3")
+_SCHEMA = _native.schema()
+_REGISTERED = _native.protocols()
+_ACTIONS = {group["variant"]: group for group in _SCHEMA if group["kind"] == "action"}
+# The ability that each needs.
+_OWN_OPERATIONS = {
+    "write": "remote_memory",
+    "read": "remote_memory",
+    "atomic": "atomics",
+    "active": "active_messages",
+}
+
+PROTOCOLS = tuple(PROFILES)
 NICS = ("hfi", "usnic")
-OPERATIONS = ("message", "pingpong", "write", "read", "atomic", "active")
-WIRE_FAULTS = ("drop", "delay", "duplicate", "corrupt", "truncate", "mark", "flag", "hold")
-LOSSES = ("drop", "corrupt", "truncate", "flag")
-FAULTS = (*WIRE_FAULTS, "stall", "link_down", "reset", "revoke", "restart")
+OPERATIONS = ("message", "pingpong", *_OWN_OPERATIONS)
 
-_HFI_FAULTS = ("mark", "flag", "reset")
-_OWN_FAULTS = {"revoke": "ch3", "restart": "rxr"}
-_OWN_OPERATIONS = {"psm": ("active",), "rxd": ("write", "read"), "rxr": ("write", "read", "atomic")}
-# PSM has the most states, and it alone drives the HFI's expected receive.
-_WEIGHTS = {"psm": (42, 6), "rudp": (3, 5), "rxd": (7, 7), "rxr": (9, 8), "ch3": (6, 7)}
+NEVER_GENERATED = {"inject": "an injected packet may rightly fail a run"}
+"""With the reason. Every seed must be able to pass, so any fault that the NIC misses is here."""
+FAULTS = tuple(kind for kind in _ACTIONS if kind not in NEVER_GENERATED)
+WIRE_FAULTS = tuple(kind for kind in FAULTS if _ACTIONS[kind]["selects_packets"])
+LOSSES = ("drop", "corrupt", "truncate", "flag")
+"""The faults that cost a packet. The generator rations them, and the shrinker reads this too."""
 
 
 @functools.cache
 def declared_keys(section: str, variant: str) -> dict[str, dict[str, Any]]:
-    """The engine's declarations of the keys of [nic] for a kind, or of [host] for a protocol."""
+    """The engine's declarations of the keys of a kind of NIC, a protocol's host, or an action."""
     return {
         key["name"]: key
-        for group in _schema()
+        for group in _SCHEMA
         if group["kind"] == section and group["variant"] in ("", variant)
         for key in group["keys"]
     }
-
-
-_schema = functools.cache(_native.schema)
 
 
 @dataclass(frozen=True)
@@ -45,25 +52,44 @@ class Target:
         return f"{self.protocol} on {self.nic}"
 
     @property
+    def profile(self) -> Profile:
+        return PROFILES[self.protocol]
+
+    @property
     def weight(self) -> int:
-        return _WEIGHTS[self.protocol][NICS.index(self.nic)]
+        return self.profile.weights[NICS.index(self.nic)]
+
+    @property
+    def drives_hfi(self) -> bool:
+        """Or else it sends datagrams."""
+        return _REGISTERED[self.protocol]["drives_hfi"]
 
     @property
     def has_hfi(self) -> bool:
         """A modelled one, or the software HFI."""
-        return self.nic == "hfi" or self.protocol == "psm"
+        return self.nic == "hfi" or self.drives_hfi
+
+    @property
+    def max_tag(self) -> int:
+        return _REGISTERED[self.protocol]["max_tag"]
+
+    def has(self, ability: str) -> bool:
+        """By its name in the C++ `Abilities`."""
+        return ability in _REGISTERED[self.protocol]["abilities"]
 
     @functools.cached_property
     def operations(self) -> tuple[str, ...]:
-        return ("message", "pingpong", *_OWN_OPERATIONS.get(self.protocol, ()))
+        return tuple(
+            op for op in OPERATIONS if op not in _OWN_OPERATIONS or self.has(_OWN_OPERATIONS[op])
+        )
 
     @functools.cached_property
     def faults(self) -> tuple[str, ...]:
         return tuple(
             kind
             for kind in FAULTS
-            if (self.has_hfi or kind not in _HFI_FAULTS)
-            and _OWN_FAULTS.get(kind, self.protocol) == self.protocol
+            if kind in _REGISTERED[self.protocol]["actions"]
+            and (self.has_hfi or not _ACTIONS[kind]["needs_hfi"])
         )
 
     def keys_of(self, section: str) -> dict[str, dict[str, Any]]:

@@ -13,12 +13,19 @@ from hfisim._generate.dice import Dice
 from hfisim._generate.rig import MS, US, Rig, spell
 from hfisim._scenario import Table
 
+# The ability that each needs.
 _FEATURES = {
-    "psm": ("tag", "mask", "sync", "probe", "cancel_receive"),
-    "rudp": (),
-    "rxd": ("tag", "mask", "sync", "probe", "cancel_receive", "untagged", "data", "buffered"),
-    "rxr": ("tag", "mask", "probe", "cancel_receive", "untagged", "data"),
-    "ch3": ("tag", "sync", "probe", "cancel_receive", "cancel_send", "ready", "scope"),
+    "tag": "tags",
+    "mask": "tag_masks",
+    "sync": "synchronous_send",
+    "probe": "probe",
+    "cancel_receive": "cancel_receive",
+    "untagged": "untagged_list",
+    "data": "remote_data",
+    "buffered": "buffered_send",
+    "cancel_send": "cancel_send",
+    "ready": "ready_send",
+    "scope": "communicators",
 }
 _COMMON_FEATURES = ("blocking", "segments", "offset", "short", "roomy", "unexpected", "wildcard")
 _NEED_ORDER = ("cancel_receive", "cancel_send", "ready")
@@ -82,7 +89,7 @@ class Traffic:
         self, dice: Dice, rig: Rig, operations: Sequence[str], sizes: tuple[int, int]
     ) -> None:
         self._dice, self._rig, self._sizes = dice, rig, sizes
-        self._protocol = rig.target.protocol
+        self._has_tags = rig.target.has("tags")
         self._operations = {op: _OPERATION_WEIGHTS[op] for op in dice.some(operations)}
         if "message" in operations and dice.chance(0.6):
             self._operations["message"] = _OPERATION_WEIGHTS["message"]
@@ -106,7 +113,7 @@ class Traffic:
         if not rig.simulated:
             self.busy *= 100
         late = 100 * rig.longest_timeout + 2000 * self.busy
-        if self._protocol == "psm":
+        if rig.target.protocol == "psm":
             # A full eager ring can pause a flow for 32 timeouts after every few packets (GBN-20).
             flood = rig.focus.flood[1] * rig.focus.flood_sizes[1] if rig.focus.flood else 0
             unplanned = count * sizes[0] + flood
@@ -114,7 +121,7 @@ class Traffic:
         self.late = min(late, _LATEST) // MS * MS + MS
         self.keeps_order = rig.simulated and late <= _LATEST
         """Whether all that is early is sure to be over by `late`."""
-        features = _COMMON_FEATURES + _FEATURES[self._protocol]
+        features = [*_COMMON_FEATURES, *(it for it in _FEATURES if rig.target.has(_FEATURES[it]))]
         self._features = [
             feature
             for feature in dice.subset(features, dice.pick((0.2, 0.5, 0.8)))
@@ -251,7 +258,7 @@ class Traffic:
             keys["recv_offset"] = abs(near + dice.between(-4, 4))
 
     def _fresh_tag(self) -> int:
-        bits = 28 if self._protocol == "ch3" else 63
+        bits = min(self._rig.target.max_tag.bit_length(), 63)
         # Its low byte is its own, and is above the tags that the engine gives out.
         high = self._dice.pick((0, (1 << bits) - 1, self._dice.between(0, 1 << 27)))
         self._tags.append(high & ~0xFF | 0xFF - len(self._tags))
@@ -266,7 +273,7 @@ class Traffic:
             keys["recv_size"] = dice.pick((dice.spread(0, size - 1), size - dice.spread(1, size)))
         elif self._uses("roomy"):
             keys["recv_size"] = size + dice.spread(1, 8192)
-        if self._protocol == "rudp":
+        if not self._has_tags:
             return
         if keys["op"] == "message" and self._uses("untagged", 0.3):
             keys["tagged"] = False
@@ -285,7 +292,7 @@ class Traffic:
         elif self._uses("buffered"):
             keys["buffered"] = True
         if self._uses("probe", 0.3):
-            discards = "data" in _FEATURES[self._protocol] and "recv_size" not in keys
+            discards = self._rig.target.has("discard") and "recv_size" not in keys
             keys["probe"] = dice.pick(("peek", "claim", "discard")[: 3 if discards else 2])
         elif keys["op"] == "message":
             self._time_strictly(entry)
@@ -353,7 +360,7 @@ class Traffic:
         rivals = [it for it in self.entries if it.is_matched and dst in (it.src, it.dst)]
         wanted: Table = {"recv_src": "any"} if dice.chance(0.6) else {}
         after = 0
-        if self._protocol == "rudp":
+        if not self._has_tags:
             wanted = {} if rivals else wanted
         elif dice.chance(0.5) and all(_is_posted_once(it) for it in rivals):
             # The other entries' receives are all posted first, and so take their own messages.
@@ -368,7 +375,7 @@ class Traffic:
         ]
         wanted["recv_size"] = dice.pick((max, max, min))(entry.keys["size"] for entry in group)
         # A claim takes its message at once, so the entries' probes cannot both see it.
-        if self._protocol != "rudp" and self._uses("probe", 0.3):
+        if self._uses("probe", 0.3):
             wanted["probe"] = "claim"
         for entry in group:
             entry.keys |= wanted
@@ -380,7 +387,7 @@ class Traffic:
 
     def _spare_untagged_pingpongs(self) -> None:
         """Messages without tags fill each other's receives, which a pingpong does not survive."""
-        if self._protocol != "rudp":
+        if self._has_tags:
             return
         kept: list[Entry] = []
         for entry in self.entries:

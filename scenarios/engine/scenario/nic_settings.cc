@@ -6,12 +6,21 @@
 #include "hfisim/driver/hfi_eager/eager_datagrams.h"
 #include "hfisim/driver/sim/sim_cluster.h"
 #include "hfisim/driver/soft/soft_hfi.h"
+#include "hfisim/scenarios/engine/input/names.h"
 #include "hfisim/scenarios/engine/input/table_reader.h"
 
 namespace hfisim {
 namespace {
 
 bool is_usnic(const Scenario& scenario) { return scenario.nic_kind == NicKind::kUsnic; }
+
+std::string describe_default_nics() {
+  std::vector<std::string_view> on_usnic;
+  for (const Registration& stack : protocols()) {
+    if (stack.default_nic == NicKind::kUsnic) on_usnic.push_back(stack.protocol->name);
+  }
+  return fmt::format("usnic for {}, else hfi", join(on_usnic));
+}
 
 void refuse_hfi_faults(const Scenario& scenario) {
   for (std::size_t index = 0; const FaultRule& rule : scenario.faults) {
@@ -29,8 +38,9 @@ void refuse_hfi_faults(const Scenario& scenario) {
 }  // namespace
 
 void declare_nic_kind(Settings& keys, Scenario& scenario) {
+  static const std::string default_note = describe_default_nics();
   keys.choice("kind", scenario.stated_nic_kind, {"hfi", "usnic"}, "The device.")
-      .defaults_to("usnic for rudp, else hfi")
+      .defaults_to(default_note)
       .same_on_all_nodes();
 }
 

@@ -43,6 +43,7 @@ std::unique_ptr<wire_check::WireChecker> make_psm_wire_checker(const Scenario& s
 }  // namespace
 
 std::span<const Registration> protocols() {
+  // The first is the default, and the order is that of help texts and of the key reference.
   static const std::array registered{
       Registration{&psm::protocol(), NicKind::kHfi, "NAK", make_psm_wire_checker, kPsmRestarts},
       Registration{&rudp::protocol(), NicKind::kUsnic, "NAK"},

@@ -2,6 +2,7 @@
 // further, but only these are run under the sanitizers.
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include <gmock/gmock.h>
 #include <unistd.h>
@@ -71,7 +72,13 @@ TEST_P(EachProtocol, CrossesANoisyLinkAlikeWithAndWithoutTracing) {
   EXPECT_THAT(coverage.hits(), testing::Contains(Gt(0)));
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachProtocol, testing::Values("psm", "rudp", "rxd", "rxr", "ch3"),
+std::vector<std::string> protocol_names() {
+  std::vector<std::string> names;
+  for (const Registration& stack : protocols()) names.emplace_back(stack.protocol->name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(, EachProtocol, testing::ValuesIn(protocol_names()),
                          [](const auto& test) { return test.param; });
 
 #ifdef HFISIM_RTL_LIBRARY  // without Verilator, rtl_bridge_test_needs_verilator fails instead
