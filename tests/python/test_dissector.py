@@ -202,6 +202,7 @@ def random_packets(protocol):
         types = [*range(11), *range(63, 78), *range(127, 133)] * 12
         sends = [packet({0: [1], 24: [t]} | count(rng.choice([28, 32, 44]))) for t in types]
         return sends + [packet({0: [kind]} | count(24)) for kind in [*range(10)] * 4]
+    assert protocol in ("rudp", "ch3"), "give it a branch here"
     return [packet({0: [0, opcode]}, 68) for opcode in (0, 1, 2, 0x83, 0x84) * 4]
 
 

@@ -10,8 +10,6 @@ for _, layer in ipairs(layers) do
   layer.proto.fields = fields
 end
 
-local OUTERMOST = { psm = psm, rudp = rudp, ch3 = rudp, rxd = rxd, rxr = srd }
-local TITLES = { psm = "PSM", rudp = "RUDP", ch3 = "CH3", rxd = "RxD", rxr = "RxR" }
 local ETHERNET_HEADER_BYTES, UDP_HEADER_BYTES = 42, 8
 
 --- Where the protocol's packet starts, its length, and a name for its sender and receiver.
@@ -45,16 +43,16 @@ DissectorTable.get("udp.port"):add("50000-50127", datagram)
 
 function hfisim.dissector(tvb, pinfo, root)
   local protocol, nic, rest = read_interface()
-  if not OUTERMOST[protocol] then return end
+  if not protocols[protocol] then return end
   local start, length, route = find_contents(tvb, protocol, nic)
-  local packet = open(OUTERMOST[protocol], tvb, start, length, root)
+  local packet = open(protocols[protocol].outermost, tvb, start, length, root)
   -- Not pinfo.visited: the first pass of tshark -2 gives no interface name, and so teaches nothing.
   local frame = { protocol = protocol, route = route, number = pinfo.number,
     is_new = pinfo.number > last_seen, is_injected = rest ~= "" }
   last_seen = math.max(last_seen, pinfo.number)
   local summary = packet.layer.dissect(packet, frame)
   packet.tree:append_text(": " .. summary)
-  pinfo.cols.protocol:set(TITLES[protocol])
+  pinfo.cols.protocol:set(protocols[protocol].title)
   pinfo.cols.info:clear_fence()
   pinfo.cols.info:set(summary)
 end

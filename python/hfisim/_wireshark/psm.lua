@@ -108,3 +108,5 @@ function psm.dissect(packet, frame)
   if name ~= "BECN" and value.fecn + value.becn > 0 then packet:mark("congestion") end
   return name and name .. packet:say(known.words) or ("opcode 0x%02X"):format(value.opcode)
 end
+
+protocols.psm = { title = "PSM", outermost = psm }

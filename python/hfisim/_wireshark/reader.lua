@@ -27,8 +27,11 @@ hfisim.experts = all_marks
 ---- Layouts: "offset:name(bytes)" is an integer, "offset:name(bytes,lsb,width)" some of its bits.
 
 local layers = {}
+--- By name, each protocol's `title` and its `outermost` layer. Its own file adds it.
+local protocols = {}
 
---- `names` gives, for some fields, what their values are called.
+--- `names` gives, for some fields, what their values are called. No two layers may share a name
+--- or a title, or Wireshark dissects nothing.
 local function new_layer(name, title, names)
   local layer = { name = "hfisim." .. name, names = names, widest = {}, fields = {} }
   layer.proto = Proto(layer.name, title)

@@ -107,3 +107,6 @@ function rudp.dissect(packet, frame)
   packet:payload(RUDP_HEADER_BYTES)
   return summary
 end
+
+protocols.rudp = { title = "RUDP", outermost = rudp }
+protocols.ch3 = { title = "CH3", outermost = rudp }

@@ -39,3 +39,5 @@ function rxd.dissect(packet, frame)
   if not name then packet:mark("unknown") end
   return packet:say(name and name .. " (sequence $sequence" .. words .. ")" or "type $type")
 end
+
+protocols.rxd = { title = "RxD", outermost = rxd }

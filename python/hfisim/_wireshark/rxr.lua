@@ -96,3 +96,5 @@ function srd.dissect(packet, frame)
   end
   return name .. " (" .. words .. ")"
 end
+
+protocols.rxr = { title = "RxR", outermost = srd }
