@@ -1,4 +1,4 @@
-// A run on the SystemC model, in one go or in steps.
+// A run on the SystemC model, in one go or in steps. A phase ends when no event is left.
 #pragma once
 
 #include <cstdint>
