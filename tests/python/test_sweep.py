@@ -10,6 +10,7 @@ import subprocess
 import sys
 
 import pytest
+from matplotlib.figure import Figure
 from support import ROOT
 
 import hfisim as hs
@@ -222,6 +223,13 @@ def test_points_that_do_not_pass_are_marked_and_replay(cli, tmp_path):
         assert [round(x) for line in crosses for x in line.get_xdata()] == [0]
         undetected = next(line for line in area.lines if line.get_marker() == "s")
         assert math.isnan(undetected.get_ydata()[0])
+
+
+@pytest.mark.parametrize("smallest", [10**power for power in range(1, 10)])
+def test_a_logarithmic_axis_has_no_tick_against_its_zero(smallest):
+    area = Figure().subplots()
+    plot._scale(area, plot.Panel("", float, str), [0, 3 * smallest, 1000 * smallest])
+    assert [tick for tick in area.get_yticks() if tick > 0][0] == pytest.approx(smallest)
 
 
 def test_users_text_stays_text(cli, tmp_path):

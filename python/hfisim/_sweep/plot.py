@@ -105,7 +105,8 @@ def _scale(area: Axes, panel: Panel, values: Sequence[float]) -> None:
             area.set_yscale("log")
         else:
             smallest = 10 ** math.floor(math.log10(smallest))
-            area.set_yscale("symlog", linthresh=smallest)
+            # Just above it, or Matplotlib's logarithm can round down and put a tick against 0.
+            area.set_yscale("symlog", linthresh=smallest * (1 + 1e-9))
         bottom = least / 2 if least > 0 else 2 * least - 0.3 * smallest
         area.set_ylim(bottom, most * (most / smallest) ** 0.15)
         area.yaxis.set_minor_formatter(NullFormatter())
