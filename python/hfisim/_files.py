@@ -64,8 +64,20 @@ def head_of(path: Path) -> bytes:
 def move_aside_unless_ours(path: Path, *marks: bytes) -> None:
     """Before writing under a name that the user did not choose. Ours has a mark in its head."""
     head = head_of(path)
-    if not head or any(mark in head for mark in marks):
-        return
+    if head and not any(mark in head for mark in marks):
+        _move_aside(path)
+
+
+def write_keeping_edits(path: Path, content: bytes) -> None:
+    """Write a file that is named by its content, so that any other content is the user's."""
+    with writing(path):
+        is_edited = path.is_file() and path.read_bytes() != content
+    if is_edited:
+        _move_aside(path)
+    write_file(path, content)
+
+
+def _move_aside(path: Path) -> None:
     names = (path.with_stem(f"{path.stem}.kept-{number}") for number in itertools.count(1))
     kept = next(name for name in names if not os.path.lexists(name))
     with writing(path):

@@ -170,3 +170,25 @@ def test_a_users_file_with_an_outputs_name_is_moved_aside(cli, tmp_path, command
         assert all(name in done.stderr for name in moved.values())
         assert not any((folder / name).read_bytes().startswith(b"my ") for name in names)
     assert {path.name: path.read_text() for path in folder.glob("*.kept*")} == kept
+
+
+@pytest.mark.parametrize("kind", ["point", "replay"])
+def test_edits_to_a_saved_scenario_are_kept(cli, tmp_path, kind):
+    scenario = hs.Scenario(traffic=[hs.Message(src=0, dst=1, size=8)], faults=[hs.Drop(nth=99)])
+    scenario.save(tmp_path / "mine.toml")
+    scenario.faults[0].nth = 98
+
+    def save_it():
+        if kind == "point":
+            cli("sweep", "mine.toml", "--vary=seed=1", "--out=t")
+        else:
+            hs.run(scenario, trace=tmp_path / "t")
+
+    save_it()
+    save_it()
+    [saved] = (tmp_path / "t").glob(f"{kind}-*.toml")
+    ours = saved.read_text()
+    saved.write_text(f"# my notes\n{ours}")
+    save_it()
+    assert saved.read_text() == ours
+    assert saved.with_suffix(".kept-1.toml").read_text() == f"# my notes\n{ours}"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hfisim import _suite
 from hfisim._errors import InputError
-from hfisim._files import write_file
+from hfisim._files import write_keeping_edits
 from hfisim._load import load
 from hfisim._result import Result
 from hfisim._scenario import Scenario, to_table, to_toml
@@ -57,6 +57,6 @@ def replay_of(result: Result, flags: Sequence[str], folder: Path) -> Replay:
         # Named by its content, so that it overwrites no scenario and is never taken for another.
         content = text.encode(errors="backslashreplace")
         path = folder / f"replay-{hashlib.sha256(content).hexdigest()[:8]}.toml"
-        write_file(path, content)
+        write_keeping_edits(path, content)
         name = str(path)
     return Replay(shlex.join(["hfisim", "run", name, *flags, "--seed", str(result.seed)]), text)

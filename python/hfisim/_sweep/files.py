@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hfisim._errors import InputError
-from hfisim._files import head_of, move_aside_unless_ours, write_file, writing
+from hfisim._files import head_of, move_aside_unless_ours, write_keeping_edits, writing
 from hfisim._isolated import DiedError, Isolated
 from hfisim._scenario import Table, to_toml
 from hfisim._sweep.grid import Axis
@@ -74,7 +74,7 @@ class Folder:
         """It is named by its contents, and so replaces no other."""
         name = f"point-{hashlib.sha256(repr(table).encode()).hexdigest()[:8]}.toml"
         path = self.csv.with_name(name)
-        write_file(path, to_toml(table).encode())
+        write_keeping_edits(path, to_toml(table).encode())
         return path
 
     def add(self, outcome: Outcome, replay: Path | None) -> None:
