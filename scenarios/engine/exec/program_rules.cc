@@ -96,8 +96,8 @@ Scenario read_faults_file(const Table& table, std::uint32_t most_nodes) {
   }
   for (const Expectation& expectation : scenario.expectations) {
     if (expectation.kind == Expectation::Kind::kCounter) continue;
-    throw InputError(fmt::format("expect.{}: of programs, only the NICs' counters can be expected",
-                                 expectation.counter));
+    throw InputError(
+        fmt::format("expect.{}: `hfisim exec` can expect only nic counters", expectation.counter));
   }
   const std::span<const OpcodeInfo> opcodes = scenario.protocol().decoder->opcodes();
   for (std::size_t index = 0; FaultRule & rule : scenario.faults) {

@@ -35,6 +35,10 @@ void check_exists(const std::string& counter, const CounterCatalogue& catalogue)
                     "a scenario must also run on the model",
                     spell_key(counter)));
   }
+  if (catalogue.host.empty() && counter.find(".host.") != std::string::npos) {
+    throw InputError(fmt::format(
+        "expect.{}: no such counter; `hfisim exec` has only the nic counters", spell_key(counter)));
+  }
   if (counter.find('.') == std::string::npos) names.insert(names.end(), {"time", "order"});
 
   // The right name under the wrong unit is nearer than its spelling suggests.
