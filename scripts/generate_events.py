@@ -32,7 +32,7 @@ def lines() -> Iterator[str]:
     yield "<!-- Written by scripts/generate_events.py from the C++ declarations. Do not edit. -->"
     yield from ("# Events", "")
     yield "[`order`](faults.md#expectations) and [`run_until`](python.md#bench) take these names."
-    yield "A protocol's stack reports for its node, and the rest for that node's NIC."
+    yield "`node1.NAME` is an event of that node or its NIC, and `NAME` alone one of any node."
     for folder, events in folders.items():
         title = TITLES.get(folder, folder.replace("host/", "Protocol "))
         yield from ("", f"## {title}", "", "| Event | The node or NIC |", "|---|---|")

@@ -1,5 +1,6 @@
 // The names under which an HFI appears: its device node and its sysfs files. None of them exists on
 // any disk. Other units are hidden, so that a program never reaches a real one by mistake.
+// The folders cannot be listed.
 #pragma once
 
 #include <cstdint>

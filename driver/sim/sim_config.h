@@ -10,7 +10,8 @@
 
 namespace hfisim {
 
-/// What a simulated CPU charges. docs/accuracy.md says which defaults are fitted, and how.
+/// What a simulated CPU charges. On the HFI every protocol pays the costs that were fitted to PSM.
+/// docs/keys.md says which defaults are fitted, and docs/accuracy.md how.
 struct HostCosts {
   Duration post = std::chrono::nanoseconds{128};
   Duration poll = std::chrono::nanoseconds{20};

@@ -52,7 +52,8 @@ void declare(Settings& keys, Config& config) {
              "`unexpected_limit`.")
       .range(1, kMostPackets);
   keys.bytes("unexpected_limit", config.unexpected_limit_bytes,
-             "What unexpected and early packets may fill before more are refused with RNR.")
+             "What unexpected and early packets may fill before more are refused with RNR. A "
+             "refused message holds up its sender's later messages, writes and atomics.")
       .range(0, kGiB);
   keys.count("receive_buffers", config.receive_buffers,
              "Packet buffers posted in each progress pass, and the most credits granted in all. A "

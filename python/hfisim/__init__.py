@@ -7,6 +7,8 @@
 ... )
 >>> hs.run(lossy).passed
 True
+
+Import only from `hfisim` itself: modules that begin with `_` may change.
 """
 
 from importlib import import_module as _import_module

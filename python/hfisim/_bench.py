@@ -28,6 +28,11 @@ class Bench:
 
     It takes what `run` takes, and its scenario needs no traffic. Steps alone do not change the run.
     Use it in a `with` block, from one thread; outside one, the next simulation closes it.
+    Only `finish` gives a verdict, so a block that calls neither it nor `close` gives a
+    RuntimeWarning. A Bench runs for at most 1,000 simulated hours.
+
+    A scenario with no traffic, no `inject` rule and at most 32 nodes has them all connected to each
+    other.
     """
 
     def __init__(
@@ -86,7 +91,10 @@ class Bench:
 
     @property
     def nodes(self) -> tuple[Node, ...]:
-        """Each node's view of its NIC."""
+        """Each node's view of its NIC: its `registers`, `tidflows` and `header_queue`.
+
+        Writing a register or a tidflow stops the wire checker from judging that node.
+        """
         return tuple(Node(self._use, number) for number in range(self._use().nodes()))
 
     def run_for(self, time: str) -> None:
@@ -114,6 +122,8 @@ class Bench:
         **selectors: Selector,
     ) -> Packet | None:
         """Run until a packet is sent that the selectors and the predicate accept, and return it.
+
+        The packet has not yet arrived.
 
         With `event`, such as "node1.tidflow_gap" or "fault[0]", run until that instead. The
         predicate may look at the bench. Raises BenchError if the `nth` such packet or event never
@@ -166,7 +176,11 @@ class Bench:
         self._added[self._use().inject(packet, bytes(payload))] = {"do": "inject"}
 
     def finish(self) -> Result:
-        """Run to the end, judge the run as `run` does, and close the bench."""
+        """Run to the end, judge the run as `run` does, and close the bench.
+
+        The data of a short traffic entry is not judged before then, since traffic that is posted
+        later may match its receives.
+        """
         if self._result is None:
             engine = self._use()
             try:

@@ -15,7 +15,7 @@ class InputError(ValueError):
 
 
 class BackendUnavailableError(RuntimeError):
-    """The backend cannot run anything on this machine. The message says what it lacks."""
+    """The backend cannot run on this machine, or cannot have this Bench. The message says why."""
 
     __module__ = "hfisim"
 

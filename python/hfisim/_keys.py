@@ -32,7 +32,9 @@ class Nic:
     """The NICs, as their kernel driver sets them up."""
 
     kind: str | None = None
-    """The device. All nodes have the same. Default: usnic for rudp, else hfi."""
+    """The device. PSM on the usNIC runs over a software HFI with an MTU of 10KiB: faults act on
+    that HFI's packets, and `[nic]` also takes its other keys. All nodes have the same. Default:
+    usnic for rudp, else hfi."""
     nodes_per_nic: int | None = None
     """hfi: Consecutive nodes that share a NIC and its counters. Each has a context of its own,
     unless shared_context is set. All nodes have the same. Default: `1`. usnic: Consecutive
@@ -244,7 +246,8 @@ class Host:
     unexpected_limit: int | None = None
     """rxd: Unexpected messages that are kept, tagged and untagged together. One more is refused,
     and holds up its sender's later transfers. Default: `128`. rxr: What unexpected and early
-    packets may fill before more are refused with RNR. Default: `"256MiB"`."""
+    packets may fill before more are refused with RNR. A refused message holds up its sender's
+    later messages, writes and atomics. Default: `"256MiB"`."""
     nack: bool | None = None
     """rxd: Holds early packets and asks for the missing segment with a nack, instead of dropping
     them. Default: `false`."""
@@ -418,9 +421,9 @@ class Traffic:
     """A send completes only once a receive has matched it."""
     status: str | None = None
     """What each operation must end in. `truncated`, `not_ready` and `revoked` describe the receive.
-    `unreachable` describes the send, whose receive need not end. Default: cancelled after a
-    cancel, denied with `bad_access`, truncated if the message is longer than its buffer, else
-    ok."""
+    `unreachable` describes the send, whose receive need not end. With a cancel, `ok` says that
+    it comes too late for all. Default: cancelled after a cancel, denied with `bad_access`,
+    truncated if the message is longer than its buffer, else ok."""
     recv_mask: int | None = None
     """The bits of the tag that the receives compare. Default: all."""
     tagged: bool = True
@@ -516,7 +519,7 @@ class Fault:
     """The run may pass even if this fault never fires."""
     armed_by: int | None = None
     """An earlier fault, counted from 0. This one does nothing until that one has fired, and its
-    `at` counts from then."""
+    `at` counts from then. `after` and `until` still count from the start."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -547,7 +550,8 @@ class WireFault(Fault):
     """psm: Whether an EXPTID packet carries the end of its window."""
     entry: int | None = None
     """Selects the packets, in both directions, that serve the messages of this traffic entry,
-    counted from 0. RUDP and CH3, whose packets show no tags, refuse it."""
+    counted from 0. On PSM that leaves out a go-back-N flow's ACK, NAK and ERR_CHK. RUDP and
+    CH3, whose packets show no tags, refuse it."""
     attempt: int | None = None
     """Selects a packet's first sending (1), its first resend (2), and so on."""
     after: str | None = None
@@ -636,13 +640,15 @@ class Flag(WireFault):
 
     do = "flag"
     rhf: str | Sequence[str]
-    """The errors. ICRC, ECC, DC and DCUN also change a byte of any payload."""
+    """The errors. ICRC, ECC, DC and DCUN also change a byte of any payload. LEN takes a dword off
+    the payload, or adds one if there is none, and KHDRLEN cuts the packet to 52 bytes."""
 
 
 @dataclass(kw_only=True, slots=True)
 class Hold(WireFault):
     """Holds the packet back until a later one is sent. The table `release` selects that one, with
-    selectors, `nth`, and `same` for the header fields in which the two must agree."""
+    selectors, `nth` (counted from the hold; by default 1), and `same` for the header fields in
+    which the two must agree. The later packet releases it even if a rule drops that one."""
 
     do = "hold"
     by: str = "0us"
@@ -651,7 +657,7 @@ class Hold(WireFault):
 
 @dataclass(kw_only=True, slots=True)
 class Stall(Fault):
-    """Stops one unit of a node for a while."""
+    """Stops one unit of a node for a while. It fires even if the unit has no work."""
 
     do = "stall"
     node: int
@@ -661,7 +667,8 @@ class Stall(Fault):
     duration: str
     """How long it lasts."""
     unit: str
-    """What stops. A stalled host neither polls, posts nor runs timers; its NIC goes on."""
+    """What stops. A stalled host neither polls, posts nor runs timers; its NIC goes on. On a usNIC
+    with no software HFI, `sdma` is the work queue."""
 
 
 @dataclass(kw_only=True, slots=True)
@@ -723,7 +730,7 @@ class Revoke(Fault):
 @dataclass(kw_only=True, slots=True)
 class Restart(Fault):
     """Has a node close its endpoint and open a new one at the same address, without telling its
-    peers. It waits until none of the node's operations is open."""
+    peers. It waits until the node has no open operation and no unexpected message."""
 
     do = "restart"
     node: int

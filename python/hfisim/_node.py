@@ -44,7 +44,8 @@ def _offset(register: str | int) -> int:
 class Registers:
     """A context's user page, by offset or by a name such as "RcvHdrHead".
 
-    Each access crosses the host bus to the NIC, as a driver's does, so time passes.
+    Each access crosses the host bus to the NIC, as a driver's does, so the RTL sees it and time
+    passes. After a write, the wire checker no longer judges this node.
     """
 
     def __init__(self, use_engine: _UseEngine, node: int) -> None:

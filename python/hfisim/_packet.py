@@ -62,7 +62,11 @@ class Header:
 
 
 class Packet(Header):
-    """A packet on the wire, as its sender made it. It cannot be changed: return a fault instead."""
+    """A packet on the wire, as its sender made it. It cannot be changed: return a fault instead.
+
+    Besides its header's `fields`, it has its protocol's selectors as attributes, such as `flow`,
+    `psn` and `sequence`.
+    """
 
     __slots__ = ("_attempt", "_dst", "_entry", "_selectors", "_src", "_time_ns")
 

@@ -38,7 +38,10 @@ class Recovery:
 
 @dataclass(frozen=True, kw_only=True)
 class Result:
-    """One run. The names are those of `hfisim run --json`, which has all but `story`."""
+    """One run. The names are those of `hfisim run --json`, which has all but `story`.
+
+    `story` is the timed lines that the command prints. A result is true only if the run passed.
+    """
 
     scenario: str
     backend: str
@@ -46,12 +49,14 @@ class Result:
     verdict: Literal["pass", "fail", "skip"]
     failure: Failure | None
     digest: str | None
-    """A hash of every packet and completion with its time. Equal runs have equal digests."""
+    """A hash of every packet's header, length and time, and of every completion. Equal runs have
+    equal digests. A rule with an `at` can change it, and times and counters, without firing: it can
+    reorder the events of one instant, and the nodes disconnect only after its time."""
     time_ns: int
-    """From when all nodes were connected to the last completion."""
+    """From when all nodes were connected to the last completion. Wall time on real ports."""
     cpu_s: float
     packets: int
-    """Sent by all nodes, including those that a fault then dropped."""
+    """Sent by all nodes, including those that a fault then dropped, but none that one injected."""
     bytes_verified: int
     """Payload bytes compared at the receivers."""
     faults: list[FaultReport]

@@ -32,10 +32,18 @@ def run(
     """Run a scenario, or whatever `load` finds under that name.
 
     The keywords are the options of `hfisim run`; `seed` replaces the scenario's own. A run that
-    fails is returned like any other. Raises InputError and BackendUnavailableError.
+    fails is returned like any other. Raises InputError and BackendUnavailableError, and
+    MemoryError under too low a cap. The next run is clean after any exception, or Ctrl-C.
 
     `on_packet` is called with each packet that `select` selects, and returns the faults to apply
-    to it, or None. What it raises comes out here. The result's `replay` needs no script.
+    to it, or None. What it raises comes out here. It sees connection packets only if `select`
+    names their opcode, and on a real port time goes on while it runs. What it does is recorded as
+    rules after the scenario's own, in `faults` and `replay`, so the replay needs no script. A run
+    that passes without having called it gives a RuntimeWarning.
+
+    Threads take turns to simulate. Starting a simulation raises BenchError inside `on_packet` or a
+    Bench's `with` block, while another thread has a Bench open, or once another thread's
+    `on_packet` has taken 3 s.
     """
     set_report_aside(trace)
     chosen = Backend(

@@ -62,7 +62,9 @@ class Scenario(TopKeys):
     """What to run, what to break, and what must hold at the end.
 
     The names are those of a scenario file, except that its `[[fault]]` tables are `faults`,
-    and its `[node1.nic]` and `[node1.host]` are `per_node[1]`.
+    and its `[node1.nic]` and `[node1.host]` are `per_node[1]`. Each `op` and `do` is a class,
+    such as `PingPong` or `LinkDown`. A field left at None has its default, and setting one that
+    does not exist is an AttributeError.
     """
 
     nic: Nic = field(default_factory=Nic)

@@ -72,7 +72,10 @@ def receipts(folder: Path, names: Collection[str]) -> dict[str, str]:
 
 
 def remove_earlier_run(folder: Path, replaced: Collection[str]) -> None:
-    """Its report, and those of its traces that would pass for this run's. Raises InputError."""
+    """Its report, and those of its traces that would pass for this run's. Raises InputError.
+
+    Its numbered folders stay, since they may hold the only trace of a failure.
+    """
     earlier = head_of(folder / EARLIER_REPORT)
     if _OUR_MARK not in earlier:
         return

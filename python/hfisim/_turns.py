@@ -7,7 +7,11 @@ from hfisim._errors import BackendUnavailableError
 
 
 class BenchError(RuntimeError):
-    """A script waits for what never comes, or asks for what cannot be done now."""
+    """A script waits for what never comes, or asks for what cannot be done now.
+
+    That includes a wait in which a check fails, any use of a closed Bench, and a `replay` that does
+    not exist.
+    """
 
     __module__ = "hfisim"
 

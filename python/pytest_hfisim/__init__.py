@@ -58,7 +58,13 @@ class Hfisim:
         on_packet: OnPacket | None = None,
         select: Mapping[str, Selector] | None = None,
     ) -> Result:
-        """As `hfisim.run`. A failed run fails the test, unless the test looks at its verdict."""
+        """As `hfisim.run`. A failed run fails the test, unless the test looks at its verdict.
+
+        Reading `passed`, `verdict` or `failure` is looking, and so are `bool` and
+        `dataclasses.asdict`; printing and comparing are not. A later `pytest.skip()` or
+        `pytest.xfail()` does not hide the failure, though the `xfail` mark expects it. In a
+        fixture's teardown it is an error.
+        """
         __tracebackhide__ = True
         from hfisim import run
 
@@ -84,7 +90,10 @@ class Hfisim:
         on_packet: OnPacket | None = None,
         select: Mapping[str, Selector] | None = None,
     ) -> Bench:
-        """As `hfisim.Bench`. If the test neither finishes nor closes it, it is finished for it."""
+        """As `hfisim.Bench`. If the test neither finishes nor closes it, it is finished for it.
+
+        Its result is judged as that of `run` is.
+        """
         __tracebackhide__ = True
         from hfisim import BackendUnavailableError
         from hfisim._turns import is_unsuitable

@@ -1,4 +1,7 @@
-"""A longer run allocates no more often, and holds no more of the heap, than a shorter one."""
+"""A longer run allocates no more often, and holds no more of the heap, than a shorter one.
+
+That holds for messages. A fault that fires does allocate, and so does each write, read or atomic.
+"""
 
 import sys
 from pathlib import Path

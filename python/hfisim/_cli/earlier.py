@@ -1,4 +1,7 @@
-"""Seeing that an earlier command's verdict never passes for that of one which is refused."""
+"""Seeing that an earlier command's verdict never passes for that of one which is refused.
+
+A regression, a sweep, a shrunk scenario and an RTL library stay, so that a slip costs no work.
+"""
 
 import contextlib
 import itertools

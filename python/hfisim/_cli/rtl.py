@@ -28,7 +28,10 @@ _BUILT = {
 def build(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="SystemVerilog files, or .f lists of them."),
+        typer.Argument(
+            metavar="FILE...",
+            help="SystemVerilog files, packages first, or .f lists of paths relative to the list.",
+        ),
     ],
     top: Annotated[
         str, typer.Option(metavar="MODULE", help="Your receive path, or your tidflow block.")
@@ -79,7 +82,7 @@ def check(
         typer.Argument(metavar="[LIB]", help="From `rtl build`. Default: hfisim's own RTL."),
     ] = None,
     seed: Annotated[
-        int, typer.Option(metavar="N", min=0, max=_LARGEST, help="Fixes the whole run.")
+        int, typer.Option(metavar="N", min=0, max=_LARGEST, help="Fixes the run, on the same RTL.")
     ] = 1,
     packets: Annotated[
         int, typer.Option(metavar="N", min=1, max=_LARGEST, help="How many to send.")

@@ -44,7 +44,11 @@ def shrink(
     ] = "model",
     rtl: RtlOption = None,
 ) -> None:
-    """Reduce a failing scenario to a small one that fails in the same way."""
+    """Reduce a failing scenario to a small one that fails in the same way.
+
+    Nodes, entries and rules are renumbered. The seed stays only if it matters, and of the
+    expectations only the one that failed.
+    """
     from hfisim import _shrink  # only here, to start up quickly
 
     chosen = Backend(name=backend, rtl=rtl)

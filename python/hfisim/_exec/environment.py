@@ -11,13 +11,17 @@ from hfisim._errors import BackendUnavailableError
 _DEFAULTS = {
     # Without this, processes on one machine talk through shared memory.
     "PSM2_DEVICES": "self,hfi",
+    # Each process has a context of its own.
     "PSM2_SHAREDCONTEXTS": "0",
+    # libfabric uses libpsm2.
     "FI_PROVIDER": "psm2",
     "FI_PSM2_NAME_SERVER": "0",
+    # Open MPI uses libpsm2, and has nothing to fall back on.
     "OMPI_MCA_pml": "cm",
     "OMPI_MCA_mtl": "psm2",
     "OMPI_MCA_btl": "self",
     "OMPI_MCA_osc": "sm,pt2pt",
+    # There may be more ranks than cores.
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     # libfabric also loads the older PSM library, which writes a file when a process is terminated.

@@ -174,6 +174,8 @@ def _read_pins(section: str, table: Any, targets: Sequence[Target]) -> Pins:
 
 
 def _read_choices(path: str, value: Any, takes_list: bool) -> tuple[Any, ...]:
+    """Where a value is itself a list, as for `page_runs`, only a list of lists is a choice."""
+
     def read(choice: Any) -> Any:
         if takes_list and isinstance(choice, list) and all(map(is_scalar, choice)):
             return tuple(choice)

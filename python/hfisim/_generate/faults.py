@@ -24,7 +24,7 @@ class Faults:
         self._dice, self._rig, self._traffic = dice, rig, traffic
         self._protocol, self._profile = rig.target.protocol, rig.target.profile
         self.rules: list[Table] = []
-        self._loss_left = 0.4
+        self._loss_left = 0.4  # in all; more, or for longer, can use up a retry limit
         if not kinds:
             return
         weights = {kind: _KIND_WEIGHTS.get(kind, 1) for kind in kinds}

@@ -13,7 +13,8 @@ class Profile:
     weights: tuple[int, int]
     """Its share of the seeds, on the HFI and on the usNIC."""
     knobs: Knobs
-    """Values for each of its [host] keys but the timeouts and `retry_limit`."""
+    """Values for each of its [host] keys but the timeouts and `retry_limit`. Limits that are meant
+    to end a connection or the run, such as `rnr_limit`, keep their defaults."""
     opcodes: dict[str, Opcodes]
     """By operation, with "long" for long messages. "message" stands in for any that is missing."""
     recovery: tuple[list[str], list[str]]

@@ -275,6 +275,7 @@ class Traffic:
             keys["recv_size"] = size + dice.spread(1, 8192)
         if not self._has_tags:
             return
+        # Never a pingpong, whose receives other untagged messages would fill.
         if keys["op"] == "message" and self._uses("untagged", 0.3):
             keys["tagged"] = False
             return
@@ -319,6 +320,7 @@ class Traffic:
         elif "sync" not in keys and self._uses("ready", 0.3):
             keys["ready"] = True
             entry.limit_count(64)
+            # A longer one is a rendezvous, which waits for its receive and is never `not_ready`.
             if keys["size"] > self._rig.ready_limit or dice.chance(0.7):
                 entry.at += self.late
             else:

@@ -1,4 +1,8 @@
-"""A Dask cluster as a pool. Dask schedules, and runs again what a lost worker was running."""
+"""A Dask cluster as a pool. Dask schedules, and runs again what a lost worker was running.
+
+Each thread of a worker runs one seed at a time. Only the command touches `--out`, so workers need
+no access to it.
+"""
 
 import contextlib
 import logging

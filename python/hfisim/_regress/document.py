@@ -23,6 +23,12 @@ def legal_bins(folder: Folder) -> list[_coverage.Bin]:
 
 
 def document(folder: Folder) -> Document:
+    """A released format, which docs/commands.md lists.
+
+    A group's `check` and `message` are its lowest seed's. Its `scenario` and `shrunk` are paths
+    within the folder, or null if there is no such file. A hole's `reason` is null if none is
+    written. `faults` has every kind that the constraints allow, and `hits` only bins that were hit.
+    """
     settings, tally, missing = folder.settings, folder.tally, folder.missing
     bins = legal_bins(folder)
     holes = [each for each in bins if not tally.coverage[each.name]]

@@ -1,8 +1,23 @@
 """The `--out` folder. Its journal is all that a regression needs in order to go on.
 
-The journal's first line holds the settings, and each other line a batch, or the seeds that were
-asked for. A line counts once its newline is there, so a kill at any moment costs only work that was
-never reported.
+The journal is a released format, which every later hfisim must read. Each line is a JSON object,
+and counts once its newline is there, so a kill at any moment costs only unreported work.
+
+The first line starts with the bytes of _OPENING, and has:
+    hfisim, format                            "regress" and 1
+    build, backend, rtl_hash, constraints     what must match for the regression to resume
+    version, rtl, protocol, constraints_file  where those came from; null if not given
+    bins                                      the names of that build's coverage bins
+
+A line {"asked": [A, B]} marks where --seeds changed. Every other line is a batch, in no order:
+    first     its first seed
+    outcomes  [verdict, protocol, digest, signature] for each seed from `first` on, as in Outcome
+    coverage  the hits of each of `bins`, in their order
+    causes    [check, message] by signature
+    faults    how often each kind fired
+    totals    packets, bytes_verified and cpu_us
+    deaths    how often a worker was killed with no seed to blame, by cause
+The last four are left out if empty. No seed is in two batches.
 """
 
 import contextlib

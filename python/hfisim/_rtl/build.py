@@ -31,7 +31,11 @@ def bundled_sources() -> list[Path]:
 
 
 def _surround(block: str, folder: Path) -> list[Path]:
-    """Copies our receive path with `block` for its tidflow block, and no name that could clash."""
+    """Copies our receive path with `block` for its tidflow block, and no name that could clash.
+
+    The block gets only what our pipeline drives. So one passes that misses a select in the first
+    two cycles after reset, or that lets `write_i` or `commit_i` override reset.
+    """
     ours = [source for source in bundled_sources() if source.stem != _TIDFLOW]
     names = {source.stem: f"hfisim_{source.stem}" for source in ours if source.stem != _TOP}
     names[_TIDFLOW] = block

@@ -34,6 +34,7 @@ class Figures:
     latency_ns: int | None = None
     recovery_ns: int | None = None
     fault_cost_ns: int | None = None
+    """It can be negative. None without rules, on real ports, or if the faultless run fails."""
     header_overflows: int | None = None
     buffer_overflows: int | None = None
     time_ns: int | None = None
@@ -51,6 +52,7 @@ class Outcome:
     figures: Figures
     digest: str | None
     remarks: str
+    """Names the rules that never fired or missed, so that a cost of 0 is not taken for free."""
 
 
 def _total(result: Result, table: Table, names: tuple[str, ...]) -> int:

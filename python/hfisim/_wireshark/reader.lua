@@ -1,4 +1,6 @@
 -- hfisim's protocols for Wireshark 4.0 and later: wireshark -X lua_script:hfisim.lua packets.pcapng
+-- Or copy it to Wireshark's folder of personal Lua plugins. Fields are under hfisim.psm, .rudp,
+-- .ch3, .rxd, .rxr and, for RxR's reliable layer, .srd.
 -- The capture's interface names the protocol. This runs after Wireshark's own dissectors, whose
 -- fields stay as they are. It uses no bit operators or library, since Lua 5.2 and 5.4 share none.
 -- hfisim's tests compare every field, and the Info column, with its C++ decoders.

@@ -71,7 +71,7 @@ class RealBench {
   void run_phases() {
     exchange_addresses();
     work_until([this] { return run_.handshakes_done(); }, Settle::kNo);
-    // The processes start at slightly different times. No host may answer a packet before its own
+    // The processes start a few milliseconds apart. No host may answer a packet before its own
     // receives are posted and its faults are armed.
     nodes_.hold_hosts(true);
     (void)exchange({});

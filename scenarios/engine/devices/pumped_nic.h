@@ -35,7 +35,8 @@ class PumpedNic {
   [[nodiscard]] virtual std::vector<std::string> held(std::uint32_t index) const = 0;
 };
 
-/// A software HFI, for a scenario that has an HFI.
+/// A software HFI, for a scenario that has an HFI. For PSM on a usNIC the port takes the usNIC's
+/// place, so none of the usNIC's keys apply, and only the port's MTU limits the datagrams.
 [[nodiscard]] std::unique_ptr<PumpedNic> make_emulated_hfi(const Scenario& scenario,
                                                            std::uint32_t nic, DatagramDriver& port,
                                                            SoftHooks hooks);

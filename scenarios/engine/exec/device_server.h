@@ -17,7 +17,8 @@ namespace hfisim::exec {
 /// Where clients get their NICs.
 class NicSource {
  public:
-  /// The NIC of a new node. Throws CheckFailure if there can be no more.
+  /// The NIC of a new node. Numbers are never used again, so the second of two pairs of programs is
+  /// nodes 2 and 3. Throws CheckFailure if there can be no more.
   [[nodiscard]] virtual ForeignNic& add_node() = 0;
   virtual void on_node_left(const HfiContextInfo& info) = 0;
 

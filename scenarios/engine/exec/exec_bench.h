@@ -1,6 +1,7 @@
 // The fabric behind `hfisim exec`. Whenever a program has done something, the model runs until
 // nothing is left to happen, so simulated time passes only while the NICs work. Faults, the capture
-// and the story follow the host's clock, as the programs' own timers do.
+// and the story follow the host's clock, as the programs' own timers do. Those and the operating
+// system order the packets, so a seed fixes only which of the selected ones a rule fires on.
 #pragma once
 
 #include <functional>

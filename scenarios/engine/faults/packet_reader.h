@@ -29,6 +29,7 @@ struct SeenPacket {
   std::vector<std::optional<std::uint64_t>> fields;  ///< parallel to PacketDecoder::selectors()
 };
 
+/// False for a packet that lacks a field which the selection names.
 [[nodiscard]] bool selects(const PacketSelection& selection, const SeenPacket& seen,
                            const PacketDecoder& decoder);
 

@@ -75,10 +75,13 @@ inline constexpr auto kActions = std::to_array<ActionInfo>({
     {.action = Action::kHold,
      .name = "hold",
      .meaning = "Holds the packet back until a later one is sent. The table `release` selects that "
-                "one, with selectors, `nth`, and `same` for the header fields in which the two "
-                "must agree.",
+                "one, with selectors, `nth` (counted from the hold; by default 1), and `same` for "
+                "the header fields in which the two must agree. The later packet releases it even "
+                "if a rule drops that one.",
      .verb = "holds"},
-    {.action = Action::kStall, .name = "stall", .meaning = "Stops one unit of a node for a while."},
+    {.action = Action::kStall,
+     .name = "stall",
+     .meaning = "Stops one unit of a node for a while. It fires even if the unit has no work."},
     {.action = Action::kLinkDown,
      .name = "link_down",
      .meaning = "Loses the packets on their way to or from a node's NIC. Its unsent ones wait."},
@@ -97,7 +100,8 @@ inline constexpr auto kActions = std::to_array<ActionInfo>({
     {.action = Action::kRestart,
      .name = "restart",
      .meaning = "Has a node close its endpoint and open a new one at the same address, without "
-                "telling its peers. It waits until none of the node's operations is open.",
+                "telling its peers. It waits until the node has no open operation and no "
+                "unexpected message.",
      .acts_on_a_host = true,
      .needs = &Abilities::restart,
      .refusal = "cannot tell a restarted peer from the old one"},

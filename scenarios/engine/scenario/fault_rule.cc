@@ -95,7 +95,7 @@ void declare_common_keys(Settings& keys, FaultRule& rule) {
   keys.flag("optional", rule.optional, "The run may pass even if this fault never fires.");
   keys.count("armed_by", rule.armed_by,
              "An earlier fault, counted from 0. This one does nothing until that one has fired, "
-             "and its `at` counts from then.");
+             "and its `at` counts from then. `after` and `until` still count from the start.");
 }
 
 void declare_selection_keys(Settings& keys, FaultRule& rule, const PacketDecoder& decoder) {
@@ -142,14 +142,16 @@ void declare_action_keys(Settings& keys, FaultRule& rule) {
       break;
     case Action::kFlag:
       keys.choice("rhf", rule.errors, {"ICRC", "ECC", "LEN", "DC", "DCUN", "KHDRLEN"},
-                  "The errors. ICRC, ECC, DC and DCUN also change a byte of any payload.")
+                  "The errors. ICRC, ECC, DC and DCUN also change a byte of any payload. LEN takes "
+                  "a dword off the payload, or adds one if there is none, and KHDRLEN cuts the "
+                  "packet to 52 bytes.")
           .required();
       break;
     case Action::kStall:
       declare_outage(keys, rule);
-      keys.choice(
-              "unit", rule.unit, {"host", "pio", "sdma", "receive"},
-              "What stops. A stalled host neither polls, posts nor runs timers; its NIC goes on.")
+      keys.choice("unit", rule.unit, {"host", "pio", "sdma", "receive"},
+                  "What stops. A stalled host neither polls, posts nor runs timers; its NIC goes "
+                  "on. On a usNIC with no software HFI, `sdma` is the work queue.")
           .required();
       break;
     case Action::kLinkDown:

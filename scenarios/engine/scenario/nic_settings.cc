@@ -39,7 +39,9 @@ void refuse_hfi_faults(const Scenario& scenario) {
 
 void declare_nic_kind(Settings& keys, Scenario& scenario) {
   static const std::string default_note = describe_default_nics();
-  keys.choice("kind", scenario.stated_nic_kind, {"hfi", "usnic"}, "The device.")
+  keys.choice("kind", scenario.stated_nic_kind, {"hfi", "usnic"},
+              "The device. PSM on the usNIC runs over a software HFI with an MTU of 10KiB: faults "
+              "act on that HFI's packets, and `[nic]` also takes its other keys.")
       .defaults_to(default_note)
       .same_on_all_nodes();
 }

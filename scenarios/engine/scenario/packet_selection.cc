@@ -79,7 +79,8 @@ void declare(Settings& keys, PacketSelection& selection, const PacketDecoder& de
   }
   keys.count("entry", selection.entry,
              "Selects the packets, in both directions, that serve the messages of this traffic "
-             "entry, counted from 0. RUDP and CH3, whose packets show no tags, refuse it.");
+             "entry, counted from 0. On PSM that leaves out a go-back-N flow's ACK, NAK and "
+             "ERR_CHK. RUDP and CH3, whose packets show no tags, refuse it.");
   keys.count("attempt", selection.attempt,
              "Selects a packet's first sending (1), its first resend (2), and so on.")
       .range(1, Setting::kAny);

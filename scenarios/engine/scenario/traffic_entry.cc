@@ -121,7 +121,8 @@ void declare(Settings& keys, TrafficEntry& entry) {
   keys.choice(
           "status", entry.status, {kStatusNames.begin(), kStatusNames.end() - 1},
           "What each operation must end in. `truncated`, `not_ready` and `revoked` describe the "
-          "receive. `unreachable` describes the send, whose receive need not end.")
+          "receive. `unreachable` describes the send, whose receive need not end. With a cancel, "
+          "`ok` says that it comes too late for all.")
       .defaults_to(
           "cancelled after a cancel, denied with `bad_access`, truncated if the message "
           "is longer than its buffer, else ok");

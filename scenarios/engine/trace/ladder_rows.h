@@ -53,6 +53,7 @@ struct LadderRow {
   /// For the plots: when it arrived on their clock, or else was sent.
   Duration busy_time{0};
   /// The payload that it has been good for, which came in between `inbound_from` and `arrival`.
+  /// It includes a protocol's own payloads, and what a short receive cuts off.
   std::size_t good_bytes = 0;
   Instant inbound_from;
 

@@ -21,6 +21,7 @@ class NodeTraffic {
   /// Starts the clock that posting times count from.
   void start(Instant origin) { origin_ = origin; }
 
+  /// Each posting takes a simulated host some time, in which it does not poll.
   void post_due(Endpoint& endpoint, Instant now);
   /// Looks for the messages that are probed for. Call it after progress().
   void probe(Endpoint& endpoint, Instant now);

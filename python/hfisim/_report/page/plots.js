@@ -68,6 +68,7 @@ function asRate(bytes, axis) {
 
 // Packets give the finer picture. But a tiny message travels in its header, and a backend may show
 // no packets, so where they carry less than was verified, the verified bytes are plotted instead.
+// Those count a whole message at once, and so can exceed the link's rate.
 function goodputOf({ goodput, "bytes verified": verified }) {
   const totals = verified?.all.map((total) => Math.max(total, 0)) ?? [0];
   if (sum(goodput?.all ?? []) >= 0.9 * totals.at(-1)) return goodput;
