@@ -62,5 +62,17 @@ def test_a_value_is_decoded_as_c_writes_it(cli):
     assert cli.json("decode", "rhf", "0x80fULL") == cli.json("decode", "rhf", "80f")
 
 
-def test_closed_streams_keep_the_status():
-    assert subprocess.run(["sh", "-c", '"$0" run tid/clean >&- 2>&-', PROGRAM]).returncode == 0
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("run tid/clean", 0),
+        ("shrink tid/clean --out small.toml", 2),  # since it passes
+        ("regress --seeds 0:2 --out out", 0),
+        ("sweep tid/clean --vary seed=1 --out out", 0),
+        ("exec -- sh -c 'exit 7'", 7),
+    ],
+)
+def test_closed_streams_keep_the_status(command, status, closed, tmp_path):
+    done = subprocess.run(["sh", "-c", f'"$0" {command} {closed}', PROGRAM], cwd=tmp_path)
+    assert done.returncode == status
