@@ -1,8 +1,6 @@
 // hfisim._native: private to the package, and described by _native.pyi. The calls that run nothing
 // are here, and each kind of run has a file of its own.
-#include <initializer_list>
 #include <new>
-#include <utility>
 
 #include <fmt/core.h>
 #include <pybind11/pybind11.h>
@@ -32,30 +30,17 @@ py::list schema() {
   return tables;
 }
 
-/// By their names in `Abilities`. One that only a fault needs is told by the protocol's actions.
-py::list names_of(const Abilities& can) {
-  py::list names;
-  for (const auto& [name, has] : std::initializer_list<std::pair<const char*, bool>>{
-           {"tags", can.tags},
-           {"tag_masks", can.tag_masks},
-           {"untagged_list", can.untagged_list},
-           {"synchronous_send", can.synchronous_send},
-           {"ready_send", can.ready_send},
-           {"buffered_send", can.buffered_send},
-           {"remote_data", can.remote_data},
-           {"probe", can.probe},
-           {"discard", can.discard},
-           {"cancel_receive", can.cancel_receive},
-           {"cancel_send", can.cancel_send},
-           {"remote_memory", can.remote_memory},
-           {"atomics", can.atomics},
-           {"active_messages", can.active_messages},
-           {"communicators", can.communicators},
-           {"shared_memory", can.shared_memory},
-       }) {
-    if (has) names.append(name);
-  }
-  return names;
+py::dict by_name(const Abilities& can) {
+  using namespace py::literals;
+  return py::dict("tags"_a = can.tags, "tag_masks"_a = can.tag_masks,
+                  "untagged_list"_a = can.untagged_list,
+                  "synchronous_send"_a = can.synchronous_send, "ready_send"_a = can.ready_send,
+                  "buffered_send"_a = can.buffered_send, "remote_data"_a = can.remote_data,
+                  "probe"_a = can.probe, "discard"_a = can.discard,
+                  "cancel_receive"_a = can.cancel_receive, "cancel_send"_a = can.cancel_send,
+                  "remote_memory"_a = can.remote_memory, "atomics"_a = can.atomics,
+                  "active_messages"_a = can.active_messages, "communicators"_a = can.communicators,
+                  "restart"_a = can.restart, "shared_memory"_a = can.shared_memory);
 }
 
 py::dict registered_protocols() {
@@ -70,7 +55,7 @@ py::dict registered_protocols() {
     all[py::str(protocol.name)] = py::dict(
         "default_nic"_a = stack.default_nic == NicKind::kHfi ? "hfi" : "usnic",
         "drives_hfi"_a = protocol.driver == DriverKind::kHfi, "max_tag"_a = protocol.max_tag,
-        "abilities"_a = names_of(protocol.can), "actions"_a = actions);
+        "abilities"_a = by_name(protocol.can), "actions"_a = actions);
   }
   return all;
 }

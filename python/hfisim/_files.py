@@ -71,7 +71,7 @@ def move_aside_unless_ours(path: Path, *marks: bytes) -> None:
 def write_keeping_edits(path: Path, content: bytes) -> None:
     """Write a file that is named by its content, so that any other content is the user's."""
     with writing(path):
-        is_edited = path.is_file() and path.read_bytes() != content
+        is_edited = path.is_file() and path.read_bytes() not in (b"", content)
     if is_edited:
         _move_aside(path)
     write_file(path, content)

@@ -8,7 +8,7 @@ class _Registration(TypedDict):
     default_nic: str
     drives_hfi: bool
     max_tag: int
-    abilities: list[str]
+    abilities: dict[str, bool]
     actions: list[str]
 
 class Bench:

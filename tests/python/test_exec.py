@@ -204,7 +204,8 @@ def test_no_false_pass(execute, faults, check, words):
         ("traffic = [{src = 0, dst = 1}]", "faults.toml: traffic: the programs"),
         ("nic.nodes_per_nic = 2", "nic.nodes_per_nic: here every node"),
         ("node1.host.window = 4096", "node1.host: the programs"),
-        ("expect.node0.host.nak_recv = 1", "no such counter; `hfisim exec` has only the nic"),
+        ("expect.node0.host.nak_recv = 1", "no such counter among the NICs'"),
+        ("expect.node0.nak_recv = 1", "which are all that exec has"),
         ('expect.order = ["gap"]', "can expect only nic counters"),
     ],
 )

@@ -229,7 +229,7 @@ def test_points_that_do_not_pass_are_marked_and_replay(cli, tmp_path):
 def test_a_logarithmic_axis_has_no_tick_against_its_zero(smallest):
     area = Figure().subplots()
     plot._scale(area, plot.Panel("", float, str), [0, 3 * smallest, 1000 * smallest])
-    assert [tick for tick in area.get_yticks() if tick > 0][0] == pytest.approx(smallest)
+    assert min(tick for tick in area.get_yticks() if tick > 0) == pytest.approx(smallest)
 
 
 def test_users_text_stays_text(cli, tmp_path):

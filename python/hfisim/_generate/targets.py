@@ -75,7 +75,7 @@ class Target:
 
     def has(self, ability: str) -> bool:
         """By its name in the C++ `Abilities`."""
-        return ability in _REGISTERED[self.protocol]["abilities"]
+        return _REGISTERED[self.protocol]["abilities"][ability]
 
     @functools.cached_property
     def operations(self) -> tuple[str, ...]:

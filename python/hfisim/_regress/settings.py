@@ -81,7 +81,8 @@ class Settings:
 def build() -> str:
     """A hash of hfisim's code. The version does not do, since users change the code."""
     package = Path(__file__).parents[1]
-    files = [*sorted(package.rglob("*.py")), *sorted(Path(_native.__file__).parent.glob("*.so"))]
+    libraries = sorted(Path(_native.__file__).parent.glob("*.so"))
+    files = [*sorted(package.rglob("*.py")), package / "_backends.toml", *libraries]
     hashes = b"".join(hashlib.sha256(file.read_bytes()).digest() for file in files)
     return hashlib.sha256(hashes).hexdigest()[:_HASH_DIGITS]
 

@@ -12,7 +12,8 @@ def put_dissector(folder: str | os.PathLike[str]) -> None:
     """Write hfisim.lua into a trace folder, which then needs no hfisim. Raises InputError."""
     # Joined in this order, they are one script: each uses the locals of those before it. A protocol
     # that runs inside another, as CH3 does, shares that one's file.
-    names = ("reader", *_native.protocols(), "frames")
-    parts = (Path(__file__).with_name(f"{name}.lua") for name in names)
-    script = b"\n".join(part.read_bytes() for part in parts if part.exists())
+    here = Path(__file__).parent
+    protocols = [name for name in _native.protocols() if (here / f"{name}.lua").exists()]
+    names = ("reader", *protocols, "frames")
+    script = b"\n".join((here / f"{name}.lua").read_bytes() for name in names)
     write_file(Path(folder, DISSECTOR), script)

@@ -35,10 +35,6 @@ void check_exists(const std::string& counter, const CounterCatalogue& catalogue)
                     "a scenario must also run on the model",
                     spell_key(counter)));
   }
-  if (catalogue.host.empty() && counter.find(".host.") != std::string::npos) {
-    throw InputError(fmt::format(
-        "expect.{}: no such counter; `hfisim exec` has only the nic counters", spell_key(counter)));
-  }
   if (counter.find('.') == std::string::npos) names.insert(names.end(), {"time", "order"});
 
   // The right name under the wrong unit is nearer than its spelling suggests.
@@ -47,7 +43,8 @@ void check_exists(const std::string& counter, const CounterCatalogue& catalogue)
   const auto same_name = std::ranges::find_if(
       candidates, [&](std::string_view name) { return name.ends_with(ending); });
   if (same_name != candidates.end()) candidates = {*same_name};
-  throw UnknownKey(fmt::format("expect.{}: no such counter; {}", spell_key(counter),
+  const char* among = catalogue.host.empty() ? " among the NICs', which are all that exec has" : "";
+  throw UnknownKey(fmt::format("expect.{}: no such counter{}; {}", spell_key(counter), among,
                                suggest(counter, candidates)),
                    counter);
 }
