@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import json
+import sys
 from pathlib import Path
 
 import hfisim as hs
@@ -25,6 +26,7 @@ def size_after(pairs):
     for seed in range(pairs):
         assert hs.run(passing, seed=seed).passed
         assert not hs.run(abandoned, seed=seed).passed
+    sys._clear_type_cache()  # it keeps up to 4,096 names alive
     gc.collect()
     resident = Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]
     heap = mallinfo().words

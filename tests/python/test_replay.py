@@ -1,6 +1,7 @@
 """A run is a function of its scenario and seed, and leaves nothing behind."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -34,7 +35,10 @@ def test_threads_take_turns():
 def test_a_thousand_runs_do_not_grow_the_process():
     # In a process of its own, since earlier tests leave untouched pages in this one's heap.
     probe = [sys.executable, Path(__file__).with_name("memory_probe.py")]
-    growth = json.loads(subprocess.run(probe, check=True, capture_output=True).stdout)
+    # Python's own allocator would hide its small objects, and add a table of 128 KiB whenever its
+    # next arena happens to lie in a new region of the address space.
+    counted = os.environ | {"PYTHONMALLOC": "malloc"}
+    growth = json.loads(subprocess.run(probe, env=counted, check=True, capture_output=True).stdout)
     assert growth["heap_bytes"] < 8 * 1000
     assert growth["resident_kib"] < 512
 
